@@ -1,0 +1,271 @@
+"""The batched env protocol: episodes, latents, rewards and auto-reset, shared by every game."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import ArrayLike, NDArray
+
+from stun_envs.checks import check_count
+from stun_envs.compiling import kernel
+from stun_envs.mixing import Mixing
+from stun_envs.streams import Purpose, Streams
+
+MAX_SEATS = 2**22
+"""The most seats in one batch: envs times agents."""
+
+
+@dataclass(slots=True)
+class Step:
+    """One step of E envs with N seats. No later step overwrites these arrays.
+
+    Observations, masks and `active` are for the next step; the rest describes the step just taken.
+    """
+
+    observations: NDArray
+    """float32 [E, N, D]"""
+    action_masks: NDArray
+    """int8 [E, N, A]"""
+    active: NDArray
+    """bool [E, N]: the seats that act next"""
+    rewards: NDArray
+    """float32 [E, N]"""
+    terminated: NDArray
+    """bool [E]"""
+    truncated: NDArray
+    """bool [E]"""
+    components: NDArray
+    """float32 [E, k]"""
+    credits: NDArray
+    """float32 [E, N, k]: the part of the components that each seat causes"""
+    extras: dict[str, NDArray]
+    """Each [E]: a game's further results"""
+    final_observations: NDArray
+    """float32 [E, N, D]: what a finished env showed last; for the others, the same as `observations`"""
+
+
+class View(NamedTuple):
+    """What the seats of some envs see."""
+
+    observations: NDArray
+    action_masks: NDArray
+    active: NDArray
+
+
+class Symmetry(NamedTuple):
+    """A mirror image of play: an observation o becomes `o @ observations`, an action a `actions[a]`."""
+
+    observations: NDArray
+    actions: NDArray
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What a game tells its users about itself."""
+
+    name: str
+    version: int
+    agents: tuple[str, ...]
+    observation_spaces: dict[str, spaces.Box]
+    action_spaces: dict[str, spaces.Discrete]
+    state_space: spaces.Box
+    mixing: Mixing
+    options: dict[str, Any]
+    """Every option that the game was made with, except the latent"""
+    perception: tuple[str, ...] = ()
+    """The options that decide what an observation means"""
+    variants: tuple[dict[str, Any], ...] = ()
+    """Other options, with the same observations, that a teammate should also be trained for"""
+    symmetries: tuple[Symmetry, ...] = ()
+
+
+class BatchEnv(ABC):
+    """E copies of a game, stepped together. A finished env restarts within the same step."""
+
+    def __init__(self, num_envs: int, layout: Layout, max_cycles: int, latent: ArrayLike | None) -> None:
+        check_count("num_envs", num_envs, 1, MAX_SEATS // len(layout.agents))
+        self.num_envs = num_envs
+        self.layout = layout
+        self.agents = list(layout.agents)
+        self.observation_spaces = layout.observation_spaces
+        self.action_spaces = layout.action_spaces
+        self.mixing = layout.mixing
+        self.component_names = layout.mixing.components
+        self.max_cycles = max_cycles
+        self._action_counts = np.array([space.n for space in layout.action_spaces.values()], np.int64)
+        self._streams: Streams | None = None  # Made at the first reset, so that copies of an env differ.
+        self._episodes = np.zeros(num_envs, np.int64)
+        self._ages = np.zeros(num_envs, np.int64)
+        self._latents = np.zeros((num_envs, self.mixing.size), np.float32)
+        self._held_latents = self._latents.copy()
+        self._held = np.zeros(num_envs, bool)
+        self.set_latent(latent)
+
+    @property
+    def max_cycles(self) -> int:
+        """The steps after which an episode is truncated."""
+        return self._max_cycles
+
+    @max_cycles.setter
+    def max_cycles(self, value: int) -> None:
+        check_count("max_cycles", value, 1, 10**12)
+        self._max_cycles = int(value)
+
+    @property
+    def latents(self) -> NDArray:
+        """float32 [E, size]: the latents of the episodes now running."""
+        if not self._held.all():
+            self._require_reset("the latent is drawn")
+        return self._latents.copy()
+
+    def set_latent(self, latent: ArrayLike | None, envs: ArrayLike | None = None) -> None:
+        """Change the latent of `envs` (default: all) at once, and for their later episodes.
+
+        None lets the later episodes draw from the prior again.
+        """
+        chosen = self._select(envs)
+        if latent is not None:
+            self._latents[chosen] = self._held_latents[chosen] = self.mixing.check(latent, len(chosen))
+        self._held[chosen] = latent is not None
+
+    def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> Step:
+        """Start every env's next episode or, with a seed, its first.
+
+        `options` may hold this episode's "latent" and a "scene" to start from. Other keys are
+        ignored, as PettingZoo requires.
+        """
+        latent, scene = (options.get("latent"), options.get("scene")) if options else (None, None)
+        latents = None if latent is None else self.mixing.check(latent, self.num_envs)
+        scene = None if scene is None else self._check_scene(scene)
+        if seed is not None or self._streams is None:
+            self._streams = Streams(seed)
+            self._episodes[:] = 0
+        view = self._restart(np.arange(self.num_envs), scene)
+        if latents is not None:
+            self._latents[:] = latents
+        credits = np.zeros((*view.active.shape, len(self.component_names)), np.float32)
+        terminated, truncated = np.zeros((2, self.num_envs), bool)
+        rewards, components = credits.sum(2), credits.sum(1)
+        return Step(*view, rewards, terminated, truncated, components, credits, {}, view.observations)
+
+    def step(self, actions: ArrayLike) -> Step:
+        """Take integer actions [E, N], and restart the envs that finish."""
+        return self.restart_finished(self.advance(actions))
+
+    def advance(self, actions: ArrayLike) -> Step:
+        """The first half of `step`: finished envs keep their last state and latent."""
+        self._require_reset("a step")
+        view, components, credits, terminated, extras = self._simulate(self._check_actions(actions))
+        rewards = np.empty(credits.shape[:2], np.float32)
+        truncated = np.empty(self.num_envs, bool)
+        team_rewards = self.mixing(self._latents, components)
+        _settle(team_rewards, terminated, self._max_cycles, self._ages, rewards, truncated)
+        return Step(*view, rewards, terminated, truncated, components, credits, extras, view[0])
+
+    def restart_finished(self, step: Step) -> Step:
+        """The second half of `step`: start the next episode of every env that `step` finished."""
+        finished = (step.terminated | step.truncated).nonzero()[0]
+        if len(finished):
+            step.observations = step.observations.copy()
+            view = self._restart(finished, None)
+            step.observations[finished], step.action_masks[finished], step.active[finished] = view
+        return step
+
+    def states(self) -> NDArray:
+        """float32 [E, S]: the global state of the episodes now running, without the latent."""
+        self._require_reset("there is a state")
+        return self._states()
+
+    def draw(self, env: int = 0, teammates: Collection[str] = ()) -> NDArray:
+        """A picture of one env, uint8 [height, width, 3], with the seats in `teammates` marked."""
+        self._require_reset("rendering")
+        check_count("env", env, 0, self.num_envs - 1)
+        return self._draw(env, [agent in teammates for agent in self.agents])
+
+    @abstractmethod
+    def _start(self, envs: NDArray, scene: Any) -> View:
+        """Begin an episode in `envs`, from `_uniforms` or from a checked scene."""
+
+    @abstractmethod
+    def _simulate(self, actions: NDArray) -> tuple[View, NDArray, NDArray, NDArray, dict[str, NDArray]]:
+        """Apply checked actions; return the view, components, credits, terminated and extras, all new."""
+
+    @abstractmethod
+    def _check_scene(self, scene: Any) -> Any: ...
+
+    @abstractmethod
+    def _states(self) -> NDArray: ...
+
+    @abstractmethod
+    def _draw(self, env: int, is_teammate: Sequence[bool]) -> NDArray: ...
+
+    def _uniforms(self, envs: NDArray, size: int, purpose: Purpose = Purpose.START) -> NDArray:
+        assert self._streams is not None
+        return self._streams.uniforms(purpose, envs, self._episodes[envs], size)
+
+    def _restart(self, envs: NDArray, scene: Any) -> View:
+        drawn = self.mixing.from_uniforms(self._uniforms(envs, self.mixing.size, Purpose.LATENT))
+        self._latents[envs] = np.where(self._held[envs, None], self._held_latents[envs], drawn)
+        view = self._start(envs, scene)
+        self._ages[envs] = 0
+        self._episodes[envs] += 1
+        return view
+
+    def _require_reset(self, what: str) -> None:
+        if self._streams is None:
+            raise RuntimeError(f"call reset() before {what}")
+
+    def _select(self, envs: ArrayLike | None) -> NDArray:
+        everything = np.arange(self.num_envs)
+        if envs is None:
+            return everything
+        try:
+            return np.atleast_1d(everything[np.asarray(envs) if np.size(envs) else []])
+        except IndexError:
+            wanted = f"indices from 0 to {self.num_envs - 1}, or a mask of that many envs"
+            raise ValueError(f"envs must be {wanted}, not {envs!r}") from None
+
+    def _check_actions(self, actions: ArrayLike) -> NDArray:
+        given = np.asarray(actions)
+        if given.shape != (self.num_envs, len(self.agents)) or given.dtype.kind not in "iu":
+            wanted = f"integers of shape ({self.num_envs}, {len(self.agents)}), one per env and seat"
+            raise ValueError(f"actions must be {wanted}; got {given.dtype} of shape {given.shape}")
+        checked = np.ascontiguousarray(given, np.int64)
+        position = _first_out_of_range(checked, self._action_counts)
+        if position >= 0:
+            env, seat = divmod(position, len(self.agents))
+            where = self.agents[seat] + (f" in env {env}" if self.num_envs > 1 else "")
+            raise ValueError(
+                f"the action {given[env, seat]} of {where} is out of range; "
+                f"use 0 to {self._action_counts[seat] - 1}"
+            )
+        return checked
+
+
+@kernel
+def _first_out_of_range(actions: NDArray, counts: NDArray) -> int:
+    for env in range(actions.shape[0]):
+        for seat in range(actions.shape[1]):
+            if not 0 <= actions[env, seat] < counts[seat]:
+                return env * actions.shape[1] + seat
+    return -1
+
+
+@kernel
+def _settle(
+    team_rewards: NDArray,
+    terminated: NDArray,
+    max_cycles: int,
+    ages: NDArray,
+    rewards: NDArray,
+    truncated: NDArray,
+) -> None:
+    """Give every seat the team's reward and move the clocks; one call, as a single env pays for each."""
+    for env in range(len(ages)):
+        ages[env] += 1
+        truncated[env] = ages[env] >= max_cycles and not terminated[env]
+        for seat in range(rewards.shape[1]):
+            rewards[env, seat] = team_rewards[env]

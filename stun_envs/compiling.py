@@ -1,0 +1,24 @@
+"""The numba settings that every kernel shares."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+# Kernels allocate nothing, so they need no reference counting, which would cost more than the rules do.
+_SETTINGS = {"error_model": "numpy", "_nrt": False}
+
+
+def kernel(function: F) -> F:
+    """Compile `function` on first use, and keep the result on disk."""
+    try:
+        return cast(F, numba.njit(cache=True, **_SETTINGS)(function))
+    except RuntimeError:  # Neither the package folder nor the home is writable.
+        return cast(F, numba.njit(**_SETTINGS)(function))
+
+
+def inlined(function: F) -> F:
+    """Compile `function` into its callers. Keep it in their file: the cache notices edits only there."""
+    return cast(F, numba.njit(forceinline=True, **_SETTINGS)(function))
