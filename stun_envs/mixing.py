@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from stun_envs.checks import check_choice
+from stun_envs.distances import squared_euclidean
 
 _TOLERANCE = 1e-3
 
@@ -53,6 +54,10 @@ class Mixing(ABC):
     def sample(self, rng: np.random.Generator, n: int) -> NDArray:
         """Draw n latents from the prior."""
         return self.from_uniforms(1 - rng.random((n, self.size))).astype(np.float32)
+
+    def density(self, latents: NDArray) -> NDArray:
+        """The prior's density at latents [n, size] that it can draw, up to a constant."""
+        return np.ones(len(latents))
 
     def canonical(self, latents: NDArray) -> NDArray:
         """Of all latents with the same reward, the one that the prior would draw."""
@@ -115,6 +120,9 @@ class Softmax(Mixing):
     def from_logits(self, logits: Any, xp: ModuleType = np) -> Any:
         return self.canonical(self.LIMIT * xp.tanh(logits))
 
+    def density(self, latents: NDArray) -> NDArray:
+        return 2 * self.LIMIT - np.ptp(latents, axis=1)  # The length of the shifts that stay in the cube.
+
     def canonical(self, latents: NDArray) -> NDArray:
         return latents - latents.mean(-1)[..., None]
 
@@ -166,16 +174,6 @@ def make_mixing(name: str, components: Any, centres: Any, scales: Any) -> Mixing
     """The mixing called `name`, over an env's components."""
     check_choice("mixing", name, MIXINGS)
     return MIXINGS[name](tuple(components), tuple(centres), tuple(scales))
-
-
-def squared_euclidean(a: NDArray, b: NDArray) -> NDArray:
-    """Squared distances between points [n, d] and [m, d], as [n, m]."""
-    # |a|^2 - 2ab + |b|^2 as one product, because each further pass over [n, m] costs as much again.
-    left, right = np.ones((len(a), a.shape[1] + 2), a.dtype), np.ones((b.shape[1] + 2, len(b)), b.dtype)
-    left[:, :-2], left[:, -2] = -2 * a, np.einsum("nd,nd->n", a, a)
-    right[:-2], right[-1] = b.T, np.einsum("md,md->m", b, b)
-    squares = left @ right
-    return np.abs(squares, out=squares)
 
 
 def _softmax(logits: Any, xp: ModuleType) -> Any:

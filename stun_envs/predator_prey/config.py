@@ -26,11 +26,11 @@ class PredatorPreyConfig:
     field_size: float = 300.0
     prey_speed: float = 10.0
     predator_speed: float = 5.0
-    view_radius: float = 150.0
-    resource_radius: float = 150.0
-    predation_radius: float = 60.0
+    view_radius: float = 200.0
+    resource_radius: float = 200.0
+    predation_radius: float = 80.0
     penalty: str = "graded"
-    move_cost: float = 0.3
+    move_cost: float = 1.0
 
     def __post_init__(self) -> None:
         check_count("n_prey", self.n_prey, 1, MAX_ANIMALS)
@@ -38,7 +38,7 @@ class PredatorPreyConfig:
         object.__setattr__(self, "components", check_names("component", self.components, COMPONENTS))
         if len(self.components) < 2:
             raise ValueError(f"give at least 2 components to mix; choose from: {', '.join(COMPONENTS)}")
-        check_choice("penalty", self.penalty, ("graded", "flat", "sq"))
+        check_choice("penalty", self.penalty, ("graded", "flat"))
         for name in ("field_size", "view_radius", "resource_radius", "predation_radius"):
             check_number(name, getattr(self, name), 1e-3, 1e6)
         for name in ("prey_speed", "predator_speed", "move_cost"):

@@ -13,12 +13,12 @@ from stun_envs.predator_prey.simulation import MOVES, NEIGHBOURS
 
 # Roughly each component's mean and deviation per step, over trained and random play with the defaults.
 _STANDARDS = {
-    "greedy": (-0.5, 0.5),
-    "safety": (-0.5, 0.4),
-    "cost": (-0.4, 0.3),
-    "adult_greedy": (-0.2, 0.4),
-    "young_safety": (-0.5, 0.6),
-    "wolf_safety": (-0.5, 0.4),
+    "greedy": (-0.8, 0.6),
+    "safety": (-0.6, 0.4),
+    "cost": (-0.4, 0.35),
+    "adult_greedy": (-0.3, 0.4),
+    "young_safety": (-0.6, 0.6),
+    "wolf_safety": (-0.6, 0.4),
 }
 
 # (prey, predators): the corners of the range that one bundle serves, and points between them.

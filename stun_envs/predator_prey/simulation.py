@@ -37,7 +37,7 @@ def pack_rules(config: PredatorPreyConfig) -> NDArray:
     lengths = (config.field_size, config.prey_speed, config.predator_speed)
     radii = (config.view_radius, config.resource_radius, config.predation_radius)
     columns = [config.components.index(name) if name in config.components else -1 for name in COMPONENTS]
-    switches = (["graded", "flat", "sq"].index(config.penalty), config.shows_kinds)
+    switches = (config.penalty == "flat", config.shows_kinds)
     return np.array([*lengths, *radii, config.move_cost, *switches, *columns], float32)
 
 
@@ -96,9 +96,7 @@ def _scan(
         squared = dx * dx + dy * dy
         distance = math.sqrt(squared)
         graded = _TWO * max(_ONE - distance * slope, _ZERO)
-        if rules[_FLAT] == 2:
-            graded = graded * graded * float32(0.75)
-        penalty = float32(distance < radius) if rules[_FLAT] == 1 else graded
+        penalty = float32(distance < radius) if rules[_FLAT] else graded
         total += penalty
         even += penalty * float32(~(other - first) & 1)
         key = _key(squared, other)

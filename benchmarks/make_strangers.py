@@ -1,0 +1,78 @@
+"""Train and admit the strangers of some settings: `python -m benchmarks.make_strangers test tuning`.
+
+A candidate is admitted if, on its own latent, it gets at least half the way from random play to the
+best specialist. One that fails is trained again for the same latent, so the latents stay draws from
+the prior. No estimator is involved.
+"""
+
+import argparse
+import os
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from benchmarks import settings
+from benchmarks.stranger_families import FAMILIES, HELD_OUT
+from stun_agents.evaluation.self_play import random_partner, self_play_returns
+from stun_agents.partners.benchmark import load_set, save_set
+from stun_agents.partners.network import NetworkPartner
+from stun_agents.training.jobs import Job, run_jobs
+
+ADMISSION = 0.5
+PER_FAMILY = 16
+PER_OTHER_SETTING = 8
+
+
+def families_of(setting: str) -> list[str]:
+    """The family of each of a setting's strangers."""
+    if setting == "test":
+        return [*FAMILIES] * PER_FAMILY
+    if setting == "tuning":
+        return [family for family in FAMILIES if family not in HELD_OUT] * PER_FAMILY
+    return [*FAMILIES, *FAMILIES][:PER_OTHER_SETTING]
+
+
+def train_candidate(setting: str, index: int, latent: NDArray, attempt: int, output: Path) -> None:
+    """Train one candidate; later attempts train for longer."""
+    family = families_of(setting)[index]
+    rng = np.random.default_rng([*setting.encode(), index, attempt])
+    network, habits = FAMILIES[family](settings.task_of(setting), latent, rng, 1 + attempt / 2)
+    save_set(output, [NetworkPartner(network, habits, latent, f"{family}_{index:02d}", family)])
+
+
+def make(setting: str, workers: int, save: bool) -> None:
+    """Make one setting's strangers."""
+    task, count = settings.task_of(setting), len(families_of(setting))
+    latents = task.layout.mixing.sample(np.random.default_rng([*setting.encode()]), count)
+    folder = settings.stranger_file(setting).with_suffix("")
+    attempts = np.zeros(count, int)
+    while True:
+        jobs = [
+            Job(folder / f"{index}_{attempt}.safetensors", partial(train_candidate, setting, index, latent, attempt))
+            for index, (latent, attempt) in enumerate(zip(latents, attempts.tolist(), strict=True))
+        ]
+        run_jobs(jobs, workers)
+        partners = [load_set(job.output)[0] for job in jobs]
+        returns = self_play_returns(task, [random_partner(task), *partners], latents, episodes=128, seed=0)
+        # The best specialist for a latent is the best under it of every candidate, whatever its own latent.
+        scores = (returns[1:].diagonal() - returns[0]) / (returns[1:].max(0) - returns[0])
+        print(setting, "scores:", scores.round(2), flush=True)
+        if (scores >= ADMISSION).all():
+            break
+        attempts += scores < ADMISSION
+    save_set(settings.stranger_file(setting), partners)
+    names = [partner.name for partner in partners]
+    figures = {"scores": dict(zip(names, scores.round(3), strict=True)), "retrained": attempts.sum()}
+    settings.report(f"admission_{setting}", figures, save)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("settings", nargs="+", choices=["test", "tuning", *settings.MIXINGS, *settings.TEAM_SIZES])
+    parser.add_argument("--workers", type=int, default=os.cpu_count())
+    parser.add_argument("--save", action="store_true", help="replace the figures in benchmarks/results")
+    arguments = parser.parse_args()
+    for name in arguments.settings:
+        make(name, arguments.workers, arguments.save)

@@ -1,0 +1,42 @@
+"""The env settings that the figures cover, and where their files go."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from stun_agents import storage
+from stun_agents.training.task import Task
+from stun_envs.predator_prey.config import COMPONENTS
+
+RUNS = Path("runs")
+RESULTS = Path(__file__).parent / "results"
+
+MIXINGS = {
+    "linear_2": {"components": COMPONENTS[:2]},
+    "linear_4": {"components": ("greedy", "safety", "cost", "young_safety")},
+    "linear_6": {"components": COMPONENTS},
+    "softmax_4": {"components": ("greedy", "safety", "cost", "young_safety"), "mixing": "softmax"},
+    "single_layer_4": {"components": ("greedy", "safety", "cost", "young_safety"), "mixing": "single_layer"},
+}
+"""Settings that need a bundle of their own."""
+
+TEAM_SIZES = {"3_vs_1": {"n_prey": 3, "n_predators": 1}, "5_vs_7": {"n_prey": 5, "n_predators": 7}}
+"""Settings that the shipped bundle serves."""
+
+
+def task_of(setting: str) -> Task:
+    """The task of a named setting; "test" and "tuning" use the env's defaults."""
+    settings: dict[str, dict[str, Any]] = {"test": {}, "tuning": {}, **MIXINGS, **TEAM_SIZES}
+    return Task("predator_prey", settings[setting])
+
+
+def stranger_file(setting: str) -> Path:
+    """Where `make_strangers` leaves a setting's strangers."""
+    return RUNS / "strangers" / f"{setting}.safetensors"
+
+
+def report(name: str, figures: dict[str, Any], save: bool) -> None:
+    """Print figures and, if asked, keep them as the current ones."""
+    print(json.dumps(storage.as_json(figures), indent=1))
+    if save:
+        storage.write_json(RESULTS / f"{name}.json", "result", figures)

@@ -1,0 +1,117 @@
+"""A saved teammate: a folder of JSON and safetensors."""
+
+import dataclasses
+import warnings
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from gymnasium import spaces
+
+from stun_agents import storage
+from stun_agents.inference.model import InferenceModel
+from stun_agents.networks import Network
+from stun_agents.partners.protocol import Seat
+from stun_envs.batch import Layout
+from stun_envs.checks import check_choice
+from stun_envs.mixing import Mixing, make_mixing
+
+MANIFEST = "bundle.json"
+_SHIPPED = Path(__file__).parent / "pretrained" / "teammates"
+
+
+@dataclass(frozen=True)
+class TrainedFor:
+    """The env that a bundle was trained for."""
+
+    env: str
+    version: int
+    options: dict[str, Any]
+    agents: list[str]
+    """The seats of the env with those options"""
+    seats: list[str]
+    """Those of its largest variant"""
+    observation_size: int
+    action_count: int
+
+    def check(self, env: Any, mixing: Mixing) -> None:
+        """Refuse a PettingZoo env or a batch that the bundle was not trained for."""
+        layout = getattr(getattr(env, "unwrapped", env), "layout", None)
+        if isinstance(layout, Layout):
+            self._check_layout(layout, mixing)
+        for agent in getattr(env, "possible_agents", None) or env.agents:
+            shape, actions = (self.observation_size,), spaces.Discrete(self.action_count)
+            Seat.of(env, agent).require(f"this bundle, trained for {self.env},", shape, actions)
+
+    def _check_layout(self, layout: Layout, mixing: Mixing) -> None:
+        if (layout.name, layout.version) != (self.env, self.version):
+            raise ValueError(
+                f"this bundle was trained for {self.env}_v{self.version}, not {layout.name}_v{layout.version}; "
+                f"make one with `stun train {layout.name}`"
+            )
+        theirs = storage.as_json(layout.options)
+        free = {"max_cycles", *(name for variant in layout.variants for name in variant)}
+        changed = [name for name, value in self.options.items() if name not in free and theirs.get(name) != value]
+        if not changed:
+            return
+        ours = ", ".join(f"{name}={self.options[name]!r}" for name in changed)
+        given = ", ".join(f"{name}={theirs.get(name)!r}" for name in changed)
+        message = (
+            f"this bundle was trained for {ours}, but the env has {given}; "
+            f"match them, or make a bundle with `stun train {self.env} --set NAME=VALUE`"
+        )
+        if layout.mixing != mixing or not set(changed).isdisjoint(layout.perception):
+            raise ValueError(message)
+        warnings.warn(message, stacklevel=4)  # Other speeds or radii are a fair test of robustness.
+
+
+@dataclass(frozen=True)
+class Bundle:
+    """A goal-conditioned policy, and what infers its goal."""
+
+    trained_for: TrainedFor
+    mixing: Mixing
+    policy: Network
+    """From an observation followed by a goal, to logits"""
+    inference: InferenceModel
+    training: dict[str, Any]
+    """The settings that made it"""
+
+    def save(self, folder: Path) -> None:
+        """Write the bundle. The manifest comes last, so a folder that has one is whole."""
+        storage.write_tree(folder / "policy.safetensors", "bundle", self.policy.to_tree())
+        storage.write_tree(folder / "inference.safetensors", "bundle", self.inference.to_tree())
+        manifest = {
+            "trained_for": dataclasses.asdict(self.trained_for),
+            "mixing": {"name": self.mixing.name, **dataclasses.asdict(self.mixing)},
+            "training": self.training,
+        }
+        storage.write_json(folder / MANIFEST, "bundle", manifest)
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        """Read what `save` wrote."""
+        if not (folder / MANIFEST).is_file():
+            raise FileNotFoundError(
+                f"{folder} holds no {MANIFEST}; give the folder that a finished `stun train` wrote"
+            )
+        manifest = storage.read_json(folder / MANIFEST, "bundle")
+        policy, inference = (storage.read_tree(folder / f"{part}.safetensors", "bundle") for part in ("policy", "inference"))
+        try:
+            env, mixing = TrainedFor(**manifest["trained_for"]), make_mixing(**manifest["mixing"])
+            bundle = cls(env, mixing, Network(**policy), InferenceModel.from_tree(inference), manifest["training"])
+            found = (bundle.policy.inputs, bundle.policy.outputs, bundle.inference.encoder.pair.inputs)
+            wanted = (env.observation_size + mixing.size, env.action_count, env.observation_size + env.action_count)
+            whole = found == wanted and bundle.inference.candidates.shape[1] == mixing.size
+        except (KeyError, TypeError):
+            whole = False
+        if not whole:
+            raise ValueError(f"the files in {folder} do not fit its {MANIFEST}; copy the bundle again, whole")
+        return bundle
+
+    @classmethod
+    def shipped(cls, name: str) -> Self:
+        """The bundle that ships for the env called `name`."""
+        names = sorted(path.parent.relative_to(_SHIPPED).as_posix() for path in _SHIPPED.rglob(MANIFEST))
+        check_choice("pretrained teammate", name, names)
+        return cls.load(_SHIPPED / name)

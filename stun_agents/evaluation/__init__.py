@@ -1,0 +1,1 @@
+"""Rollouts beside partners, and the measures taken on them."""

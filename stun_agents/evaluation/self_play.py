@@ -1,0 +1,34 @@
+"""How well partners play when each holds every seat."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stun_agents.networks import Network
+from stun_agents.partners import Partner
+from stun_agents.partners.crowd import Crowd
+from stun_agents.partners.network import NetworkPartner
+from stun_agents.training.task import Task
+
+
+def random_partner(task: Task) -> NetworkPartner:
+    """Takes every allowed action equally often."""
+    weights = np.zeros((task.observation_size, task.action_count), np.float32)
+    return NetworkPartner(Network((weights,), (weights[0],), "ReLU"), name="random")
+
+
+def self_play_returns(
+    task: Task, partners: Sequence[Partner], latents: NDArray, episodes: int, seed: int
+) -> NDArray:
+    """[partners, latents]: each team's mean return under each latent, all from the same start states."""
+    returns = np.zeros((len(partners), len(latents)))
+    for row, partner in enumerate(partners):
+        batch = task.batch(episodes)
+        crowd, step = Crowd(batch, [partner], batch.agents, seed), batch.reset(seed)
+        running = np.ones(episodes, bool)
+        while running.any():
+            step = batch.step(crowd.act(step))
+            returns[row] += batch.mixing(latents[:, None], step.components[running]).sum(1) / episodes
+            running &= ~(step.terminated | step.truncated)
+    return returns

@@ -1,0 +1,1 @@
+"""Inference of the latent from pairs. Arrays go in and out; nothing here knows an env."""

@@ -1,0 +1,1 @@
+"""Pre-training: surrogates, the goal-conditioned policy and the estimator."""

@@ -1,0 +1,97 @@
+"""Demonstrators: surrogates that we train, and agents whose latents the user knows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stun_agents import storage
+from stun_agents.networks import Network, choose_actions
+from stun_agents.partners import Partner, Player
+from stun_agents.partners.network import Habits, NetworkPartner
+from stun_agents.partners.protocol import Seat
+from stun_envs import BatchEnv
+
+_KIND = "checkpoint"
+
+
+@dataclass(frozen=True)
+class Surrogate:
+    """A network on an observation followed by a goal."""
+
+    network: Network
+    latent: NDArray | None
+    """The one latent of a specialist; None if it is goal-conditioned, or senseless"""
+    group: int
+    """Its training run"""
+    samples: bool = True
+    """Its scores are logits, not Q-values"""
+    senseless: bool = False
+    """No latent explains it: it teaches the estimator what surprise is"""
+
+    def pursuing(self, goal: NDArray) -> NetworkPartner:
+        """This surrogate with its goal fixed."""
+        weight, bias = self.network.weights[0], self.network.biases[0]
+        network = replace(
+            self.network,
+            weights=(weight[: -len(goal)], *self.network.weights[1:]),
+            biases=(bias + goal @ weight[-len(goal) :], *self.network.biases[1:]),
+        )
+        return NetworkPartner(network, Habits(temperature=float(self.samples)), goal)
+
+    def seat(self, batch: BatchEnv, seats: Sequence[int], latents: NDArray, rng: np.random.Generator) -> Player:
+        """A player of rows [E * len(seats)] that, in each env, has its own latent and way of choosing."""
+        count = len(latents)
+        styles = np.stack([np.zeros(count), np.ones(count), rng.uniform(0.3, 1.5, count)])
+        temperatures = self.samples * styles[rng.choice(3, count, p=(0.35, 0.45, 0.2)), np.arange(count)]
+        noise = (rng.random(count) < 0.4) * rng.uniform(0, 0.25, count)
+        goals, temperatures, noise = (
+            values.repeat(len(seats), 0).astype(np.float32) for values in (latents, temperatures[:, None], noise)
+        )
+
+        def choose(observations: NDArray, masks: NDArray | None, first: NDArray | None) -> NDArray:
+            scores = self.network(np.hstack([observations, goals]))
+            explores = (rng.random(len(scores)) < noise)[:, None]
+            return choose_actions(np.where(explores, 0, scores), masks, np.where(explores, 1, temperatures), rng)
+
+        return Player(Seat.of(batch, batch.agents[seats[0]]), choose)
+
+
+@dataclass(frozen=True)
+class KnownAgent:
+    """A user's partner in the place of a surrogate."""
+
+    partner: Partner
+    latent: NDArray
+    group: int
+    senseless: bool = False
+
+    @classmethod
+    def of(cls, partner: Partner, batch: BatchEnv, group: int) -> Self:
+        """Check that `partner` has a latent and fits the env."""
+        if getattr(partner, "latent", None) is None:
+            raise ValueError(f"known agent {group} has no latent; pass latent= when you wrap it as a partner")
+        partner.seat(batch, batch.agents[0], 0)
+        return cls(partner, batch.mixing.canonical(batch.mixing.check(partner.latent)), group)  # type: ignore[arg-type]
+
+    def seat(self, batch: BatchEnv, seats: Sequence[int], latents: NDArray, rng: np.random.Generator) -> Player:
+        """A player of rows [E * len(seats)]."""
+        return self.partner.seat(batch, batch.agents[seats[0]], int(rng.integers(2**31)))
+
+
+Demonstrator = Surrogate | KnownAgent
+
+
+def save_surrogates(path: Path, surrogates: Sequence[Surrogate]) -> None:
+    """Save surrogates as one checkpoint."""
+    trees = [vars(surrogate) | {"network": surrogate.network.to_tree()} for surrogate in surrogates]
+    storage.write_tree(path, _KIND, {"surrogates": trees})
+
+
+def load_surrogates(path: Path) -> list[Surrogate]:
+    """Read what `save_surrogates` wrote."""
+    trees = storage.read_tree(path, _KIND)["surrogates"]
+    return [Surrogate(**tree | {"network": Network(**tree["network"])}) for tree in trees]
