@@ -50,7 +50,10 @@ def make(setting: str, workers: int, save: bool) -> None:
     attempts = np.zeros(count, int)
     while True:
         jobs = [
-            Job(folder / f"{index}_{attempt}.safetensors", partial(train_candidate, setting, index, latent, attempt))
+            Job(
+                folder / f"{index}_{attempt}.safetensors",
+                partial(train_candidate, setting, index, latent, attempt),
+            )
             for index, (latent, attempt) in enumerate(zip(latents, attempts.tolist(), strict=True))
         ]
         run_jobs(jobs, workers)
@@ -70,7 +73,9 @@ def make(setting: str, workers: int, save: bool) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("settings", nargs="+", choices=["test", "tuning", *settings.MIXINGS, *settings.TEAM_SIZES])
+    parser.add_argument(
+        "settings", nargs="+", choices=["test", "tuning", *settings.MIXINGS, *settings.TEAM_SIZES]
+    )
     parser.add_argument("--workers", type=int, default=os.cpu_count())
     parser.add_argument("--save", action="store_true", help="replace the figures in benchmarks/results")
     arguments = parser.parse_args()

@@ -126,7 +126,7 @@ class BatchEnv(ABC):
 
         None lets the later episodes draw from the prior again.
         """
-        chosen = self._select(envs)
+        chosen = select_envs(envs, self.num_envs)
         if latent is not None:
             self._latents[chosen] = self._held_latents[chosen] = self.mixing.check(latent, len(chosen))
         self._held[chosen] = latent is not None
@@ -218,16 +218,6 @@ class BatchEnv(ABC):
         if self._streams is None:
             raise RuntimeError(f"call reset() before {what}")
 
-    def _select(self, envs: ArrayLike | None) -> NDArray:
-        everything = np.arange(self.num_envs)
-        if envs is None:
-            return everything
-        try:
-            return np.atleast_1d(everything[np.asarray(envs) if np.size(envs) else []])
-        except IndexError:
-            wanted = f"indices from 0 to {self.num_envs - 1}, or a mask of that many envs"
-            raise ValueError(f"envs must be {wanted}, not {envs!r}") from None
-
     def _check_actions(self, actions: ArrayLike) -> NDArray:
         given = np.asarray(actions)
         if given.shape != (self.num_envs, len(self.agents)) or given.dtype.kind not in "iu":
@@ -243,6 +233,18 @@ class BatchEnv(ABC):
                 f"use 0 to {self._action_counts[seat] - 1}"
             )
         return checked
+
+
+def select_envs(envs: ArrayLike | None, num_envs: int) -> NDArray:
+    """The indices that an index, a list of them or a mask picks out of a batch. None picks all."""
+    everything = np.arange(num_envs)
+    if envs is None:
+        return everything
+    try:
+        return np.atleast_1d(everything[np.asarray(envs) if np.size(envs) else []])
+    except IndexError:
+        wanted = f"indices from 0 to {num_envs - 1}, or a mask of that many envs"
+        raise ValueError(f"envs must be {wanted}, not {envs!r}") from None
 
 
 @kernel

@@ -92,7 +92,13 @@ class LatentEnv(ParallelEnv):
             self.agents = []
         observations, infos = self._present(step)
         rewards = dict.fromkeys(agents, step.rewards.item(0))
-        return observations, rewards, dict.fromkeys(agents, terminated), dict.fromkeys(agents, truncated), infos
+        return (
+            observations,
+            rewards,
+            dict.fromkeys(agents, terminated),
+            dict.fromkeys(agents, truncated),
+            infos,
+        )
 
     def state(self) -> NDArray:
         """The global state, without the latent."""

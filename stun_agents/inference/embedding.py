@@ -20,6 +20,9 @@ from stun_agents.networks import Network
 FULL_WINDOW = 600
 """The most pairs that the networks are trained on. More sharpen the features, but claim no more certainty."""
 
+_LARGEST_FEATURE = 100
+"""Far above any feature of real play. It keeps one wild observation from drowning a window."""
+
 
 def encode_pairs(observations: NDArray, actions: NDArray, action_count: int) -> NDArray:
     """Pairs as float32 [B, D + A]: the observation, then the action, one-hot."""
@@ -62,7 +65,7 @@ class Encoder:
     def features(self, pairs: NDArray) -> NDArray:
         """Encoded pairs [B, D + A] to features [B, F]."""
         features = self.pair(pairs)
-        return np.maximum(features, np.float32(0), out=features)
+        return features.clip(0, _LARGEST_FEATURE, out=features)
 
     def embed(self, windows: NDArray) -> tuple[NDArray, NDArray]:
         """Windows [B, F + 1] to points [B, 2k] and surprise [B]."""

@@ -44,7 +44,9 @@ class Estimator(ABC):
         """An empty window of the configured kind."""
         if self.config.window == "queue":
             return Queue(num_envs, self.width)
-        return AdaptiveWindow(num_envs, self.width, self.model.encoder.change_odds, self.model.change_threshold)
+        return AdaptiveWindow(
+            num_envs, self.width, self.model.encoder.change_odds, self.model.change_threshold
+        )
 
     @abstractmethod
     def features(self, pairs: NDArray) -> NDArray:
@@ -112,7 +114,11 @@ class LearnedEstimator(Estimator):
     def summarise(self, sums: NDArray) -> NDArray:
         points, surprise = self.model.encoder.embed(sums.astype(np.float32, copy=False))
         summaries = np.empty((len(sums), points.shape[1] + 2), np.float32)
-        summaries[:, :-2], summaries[:, -2], summaries[:, -1] = points, surprise * (sums[:, -1] > 0), sums[:, -1]
+        summaries[:, :-2], summaries[:, -2], summaries[:, -1] = (
+            points,
+            surprise * (sums[:, -1] > 0),
+            sums[:, -1],
+        )
         return summaries
 
     def posterior(self, summaries: NDArray) -> NDArray:

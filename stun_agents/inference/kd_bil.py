@@ -74,7 +74,13 @@ class KDBIL:
 
 class _Expectation:
     def __init__(
-        self, points: NDArray, bandwidth: float, kernel: Kernel, weights: NDArray, prior: NDArray, values: NDArray
+        self,
+        points: NDArray,
+        bandwidth: float,
+        kernel: Kernel,
+        weights: NDArray,
+        prior: NDArray,
+        values: NDArray,
     ) -> None:
         table = weights @ (prior[:, None] * np.column_stack([values, np.ones(len(values))]))
         mass = table[:, -1:]

@@ -115,7 +115,9 @@ class AdaptiveWindow(Window):
         depth, width = past.shape[2:]
         before = past[:, :, (checks - _AGES) % depth]
         after = sums[:, :, None] - before
-        odds = self._change_odds(before.reshape(-1, width), after.reshape(-1, width)).reshape(before.shape[:3])
+        odds = self._change_odds(before.reshape(-1, width), after.reshape(-1, width)).reshape(
+            before.shape[:3]
+        )
         odds[np.minimum(before[..., -1], after[..., -1]) < _CHECK_EVERY] = -np.inf
         best = odds.max(2)
         np.maximum(self.peak_odds[envs], best, out=self.peak_odds[envs])

@@ -59,12 +59,16 @@ def fit_encoder(task: Task, config: TrainConfig, shards: Sequence[Path], output:
     storage.write_tree(output, "checkpoint", encoder.to_tree())
 
 
-def calibrate(task: Task, config: TrainConfig, shards: Sequence[Path], folds: Sequence[Path], output: Path) -> None:
+def calibrate(
+    task: Task, config: TrainConfig, shards: Sequence[Path], folds: Sequence[Path], output: Path
+) -> None:
     """Save all of an `InferenceModel` but its encoder, and the goals that it gives the demonstrators."""
     streams, mixing = Streams.load(shards), task.layout.mixing
     rng = np.random.default_rng([config.seed, 6])
     readings = [storage.read_tree(fold, "checkpoint") for fold in folds]
-    points, rows, peaks = (np.concatenate([each[name] for each in readings]) for name in ("points", "rows", "peak_odds"))
+    points, rows, peaks = (
+        np.concatenate([each[name] for each in readings]) for name in ("points", "rows", "peak_odds")
+    )
     shown = Demonstrations(points, streams.latents[rows], streams.groups[rows].astype(np.int32))
     uniforms = qmc.Sobol(mixing.size, rng=rng).random(_CANDIDATES).clip(1e-9)
     candidates = mixing.from_uniforms(uniforms).astype(np.float32)
@@ -121,7 +125,9 @@ def _features(task: Task, encoder: Encoder, observations: NDArray, actions: NDAr
     return np.pad(encoder.features(pairs), [(0, 0), (0, 1)], constant_values=1).reshape(*actions.shape, -1)
 
 
-def _random_window(task: Task, encoder: Encoder, streams: Streams, row: int, rng: np.random.Generator) -> NDArray:
+def _random_window(
+    task: Task, encoder: Encoder, streams: Streams, row: int, rng: np.random.Generator
+) -> NDArray:
     # Lengths run from one step up, with most of them long, where the posterior needs the finest grain.
     span = int(np.ceil(STREAM_STEPS ** rng.random() ** 0.6))
     start = rng.integers(STREAM_STEPS - span + 1) * (rng.random() < 0.5)
@@ -138,13 +144,22 @@ def _peak_odds(task: Task, encoder: Encoder, streams: Streams, rows: NDArray) ->
     return window.peak_odds[:, 0]
 
 
-def _held_out_moments(shown: Demonstrations, candidates: NDArray, bandwidths: Bandwidths, mixing: Mixing) -> NDArray:
+def _held_out_moments(
+    shown: Demonstrations, candidates: NDArray, bandwidths: Bandwidths, mixing: Mixing
+) -> NDArray:
     moments = np.empty((len(shown.points), 2 * mixing.size), np.float32)
     for held in shown.folds():
         density = KDBIL(
-            shown.points[~held], shown.latents[~held], candidates, bandwidths, gaussian, mixing.squared_distances
+            shown.points[~held],
+            shown.latents[~held],
+            candidates,
+            bandwidths,
+            gaussian,
+            mixing.squared_distances,
         )
-        moments[held] = density.expectation(np.ones(len(candidates)), moment_terms(candidates))(shown.points[held])
+        moments[held] = density.expectation(np.ones(len(candidates)), moment_terms(candidates))(
+            shown.points[held]
+        )
     return moments
 
 
@@ -152,4 +167,6 @@ def _raw_pairs(task: Task, streams: Streams, rng: np.random.Generator) -> Demons
     rows = rng.choice((~streams.senseless).nonzero()[0], _PAPER_PAIRS)
     where = (rows, rng.integers(STREAM_STEPS, size=len(rows)), 0)
     pairs = encode_pairs(streams.observations[where], streams.actions[where], task.action_count)
-    return Demonstrations(pairs.astype(np.float16), streams.latents[rows], streams.groups[rows].astype(np.int32))
+    return Demonstrations(
+        pairs.astype(np.float16), streams.latents[rows], streams.groups[rows].astype(np.int32)
+    )

@@ -45,7 +45,12 @@ class Streams:
 
 
 def record_shard(
-    task: Task, config: TrainConfig, demonstrators: Sequence[Demonstrator], policy: Network, shard: int, output: Path
+    task: Task,
+    config: TrainConfig,
+    demonstrators: Sequence[Demonstrator],
+    policy: Network,
+    shard: int,
+    output: Path,
 ) -> None:
     """Record one of `SHARDS` equal parts of the demonstrations."""
     kinds = np.array([0 if each.senseless else 1 if each.latent is None else 2 for each in demonstrators])
@@ -66,7 +71,9 @@ def _record(
     task: Task, demonstrator: Demonstrator, index: int, policy: Network, count: int, rng: np.random.Generator
 ) -> Streams:
     mixing = task.layout.mixing
-    latents = mixing.sample(rng, count) if demonstrator.latent is None else np.tile(demonstrator.latent, (count, 1))
+    latents = (
+        mixing.sample(rng, count) if demonstrator.latent is None else np.tile(demonstrator.latent, (count, 1))
+    )
     batch = task.batch(count, task.draw_variant(rng, 0.3))
     seats = rng.permutation(len(batch.agents))
     held = len(seats) // 2 if rng.random() < 0.6 else rng.integers(len(seats) + 1)
@@ -79,7 +86,10 @@ def _record(
     observations = np.empty((count, STREAM_STEPS, 2, task.observation_size), np.float16)
     actions = np.empty((count, STREAM_STEPS, 2), np.int16)
     components = np.empty((STREAM_STEPS, count, len(mixing.components)), np.float32)
-    joint, goals = np.empty((count, len(seats)), np.int64), np.empty((count, len(ours), mixing.size), np.float32)
+    joint, goals = (
+        np.empty((count, len(seats)), np.int64),
+        np.empty((count, len(ours), mixing.size), np.float32),
+    )
     step, first = batch.reset(int(rng.integers(2**31))), np.ones(count, bool)
     for time in range(STREAM_STEPS):
         # The teammate's goal says nothing of the latent, or the estimator would learn to read its own belief.

@@ -21,7 +21,10 @@ _WINDOWS, _SPLITS = 6, 3
 
 
 def minimise(
-    loss: Callable[[int], torch.Tensor], parameters: Iterable[torch.nn.Parameter], steps: int, decay: float = 0.0
+    loss: Callable[[int], torch.Tensor],
+    parameters: Iterable[torch.nn.Parameter],
+    steps: int,
+    decay: float = 0.0,
 ) -> None:
     """Take `steps` steps of AdamW on `loss(step)`, with a rate that rises and then falls."""
     weights = list(parameters)
@@ -63,14 +66,18 @@ def train_encoder(task: Task, streams: Streams, rows: NDArray, steps: int, seed:
         return reading + _change_loss(head, detector, before, after, targets[chosen], senseless[chosen])
 
     minimise(loss, [*pair.parameters(), *head.parameters(), *detector.parameters()], steps, decay=0.05)
-    return Encoder(Network.from_torch(pair).on_raw_inputs(centre, spread), *map(Network.from_torch, (head, detector)))
+    return Encoder(
+        Network.from_torch(pair).on_raw_inputs(centre, spread), *map(Network.from_torch, (head, detector))
+    )
 
 
 def _crop(task: Task, streams: Streams, chosen: NDArray, length: int, rng: np.random.Generator) -> NDArray:
     """Encoded pairs of `length` steps from each chosen stream, seen through one of the env's symmetries."""
     starts = rng.integers(STREAM_STEPS - length + 1, size=len(chosen)) * (rng.random(len(chosen)) < 0.7)
     places = (chosen[:, None], starts[:, None] + np.arange(length))
-    observations = torch.from_numpy(streams.observations[places]).float().numpy().reshape(-1, task.observation_size)
+    observations = (
+        torch.from_numpy(streams.observations[places]).float().numpy().reshape(-1, task.observation_size)
+    )
     actions = streams.actions[places].ravel()
     if symmetries := task.layout.symmetries:
         symmetry = symmetries[rng.integers(len(symmetries))]
@@ -85,7 +92,10 @@ def _window_masks(count: int, length: int, rng: np.random.Generator) -> NDArray:
     starts = np.floor(rng.random(spans.shape) * (length - spans + 1)) * (rng.random(spans.shape) < 0.5)
     recent = rng.integers(10, min(80, length - 5), size=(count, _SPLITS), endpoint=True)
     splits = rng.integers(5, length - recent, endpoint=True)
-    firsts, stops = np.hstack([starts, 0 * splits, splits]), np.hstack([starts + spans, splits, splits + recent])
+    firsts, stops = (
+        np.hstack([starts, 0 * splits, splits]),
+        np.hstack([starts + spans, splits, splits + recent]),
+    )
     times = np.arange(length)
     when = (times >= firsts[..., None]) & (times < stops[..., None])
     seats = np.array([(1, 1), (1, 1), (1, 0), (0, 1)], np.float32)[rng.integers(4, size=firsts.shape)]
@@ -102,7 +112,9 @@ def _reading_loss(
     # The deviation is fitted to the errors without steering the mean, which would give up on hard windows.
     fit = functional.smooth_l1_loss(mean, targets, reduction="none", beta=0.5)
     fit = 2 * fit + 0.3 * (spread.log() + 0.5 * (errors.detach() / spread) ** 2)
-    return (fit.mean(1) * (1 - senseless)).mean() + functional.binary_cross_entropy_with_logits(odds, senseless)
+    return (fit.mean(1) * (1 - senseless)).mean() + functional.binary_cross_entropy_with_logits(
+        odds, senseless
+    )
 
 
 def _change_loss(
@@ -116,6 +128,8 @@ def _change_loss(
     """Each `after` follows its own stream's `before`, and then that of the next stream in the batch."""
     apart = (targets - targets.roll(1, 0)).square().mean(1).sqrt() > 0.75
     counts = (apart | (senseless + senseless.roll(1) > 0)).float().repeat_interleave(_SPLITS)
-    shown = contrast(head, torch.cat([before, before.roll(1, 0)]).flatten(0, 1), after.flatten(0, 1).repeat(2, 1), torch)
+    shown = contrast(
+        head, torch.cat([before, before.roll(1, 0)]).flatten(0, 1), after.flatten(0, 1).repeat(2, 1), torch
+    )
     steady, changed = detector(shown)[:, 0].chunk(2)
     return 0.5 * (functional.softplus(steady) + counts * functional.softplus(-changed)).mean()

@@ -51,7 +51,12 @@ class Learner:
     """An SB3 model on tables. Use it inside `private_random_state`."""
 
     def __init__(
-        self, tables: Sequence[Table], actor_inputs: int, config: LearnerConfig, seed: int, device: str = "cpu"
+        self,
+        tables: Sequence[Table],
+        actor_inputs: int,
+        config: LearnerConfig,
+        seed: int,
+        device: str = "cpu",
     ) -> None:
         on_policy = config.algorithm == "ppo"
         env = TablesVecEnv(tables, flag_timeouts=not on_policy)

@@ -47,8 +47,17 @@ class Plan:
             Job(path, partial(calibration.fit_fold, task, config, shards, fold), shards, "estimator")
             for fold, path in enumerate(folds)
         ]
-        jobs.append(Job(calibrated, partial(calibration.calibrate, task, config, shards, folds), folds, "estimator"))
-        jobs.append(Job(self._file("encoder"), partial(calibration.fit_encoder, task, config, shards), shards, "estimator"))
+        jobs.append(
+            Job(calibrated, partial(calibration.calibrate, task, config, shards, folds), folds, "estimator")
+        )
+        jobs.append(
+            Job(
+                self._file("encoder"),
+                partial(calibration.fit_encoder, task, config, shards),
+                shards,
+                "estimator",
+            )
+        )
         return jobs
 
     def results(self) -> tuple[Network, InferenceModel]:
@@ -80,7 +89,9 @@ class Plan:
         admission.admit(self.task, self.config, self._runs, self._self_play_policy(), output)
 
     def _record(self, shard: int, output: Path) -> None:
-        demonstrations.record_shard(self.task, self.config, self._demonstrators(), self._self_play_policy(), shard, output)
+        demonstrations.record_shard(
+            self.task, self.config, self._demonstrators(), self._self_play_policy(), shard, output
+        )
 
     def _leg(self, leg: int, output: Path) -> None:
         company = None

@@ -57,7 +57,9 @@ class _Surrogates:
         if len(envs) == self._batch.num_envs:
             index = rng.choice(guesses.demonstrators)
             self._rows = rng.choice((guesses.demonstrators == index).nonzero()[0], len(envs))
-            self._player = self._demonstrators[index].seat(self._batch, self._seats, guesses.latents[self._rows], rng)
+            self._player = self._demonstrators[index].seat(
+                self._batch, self._seats, guesses.latents[self._rows], rng
+            )
         self._first[envs] = True
         latents, inferred = guesses.latents[self._rows[envs]], guesses.goals[self._rows[envs]]
         return latents, np.where(rng.random((len(envs), 1)) < _TOLD, latents, inferred)
@@ -89,7 +91,9 @@ def train_leg(
             learner.restore(earlier["learner"])
         learner.learn(config.policy_steps // legs, leg / legs, (leg + 1) / legs)
     actor = learner.actor(task.scales, config.sees_goal, task.observation_size)
-    storage.write_tree(output, "checkpoint", {"learner": learner.to_tree(), "actor": actor.to_tree(), "device": device})
+    storage.write_tree(
+        output, "checkpoint", {"learner": learner.to_tree(), "actor": actor.to_tree(), "device": device}
+    )
 
 
 def read_policy(checkpoint: Path) -> Network:

@@ -1,0 +1,1 @@
+"""Scripts that time other libraries. They run in an environment of their own, and print JSON last."""

@@ -1,0 +1,168 @@
+"""The teammate on a batch's arrays: an estimator that chooses the goal, and a goal-conditioned policy."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from stun_agents.bundle import Bundle
+from stun_agents.inference.belief import Belief
+from stun_agents.inference.embedding import encode_pairs
+from stun_agents.inference.estimators import Estimator
+from stun_agents.inference.tracking import Tracker
+from stun_agents.networks import choose_actions
+from stun_envs.batch import MAX_SEATS, select_envs
+from stun_envs.checks import check_count
+
+_LARGEST = 1e6
+"""Observations are clipped to this size, so that no network overflows."""
+
+
+class BatchedTeammate:
+    """A teammate in E envs at once, with a belief for each. `STUNTeammate.batched` makes one.
+
+    Its methods take the arrays of all N seats, as a batch returns them::
+
+        actions[:, team.seats] = team.act(step.observations, step.action_masks)
+        team.observe(step.observations, actions, step.action_masks, step.active)
+        step = batch.step(actions)
+    """
+
+    def __init__(
+        self,
+        bundle: Bundle,
+        estimator: Estimator,
+        agents: Sequence[str],
+        num_envs: int,
+        rng: np.random.Generator,
+        single: bool = False,
+    ) -> None:
+        check_count("num_envs", num_envs, 1, MAX_SEATS // len(bundle.trained_for.agents))
+        self.agents, self.num_envs = list(agents), num_envs
+        self.seat_names = list(bundle.trained_for.seats)
+        self.seats = [self.seat_names.index(agent) for agent in agents]
+        """The index of each of `agents` on the seat axis"""
+        self._bundle, self._estimate, self._rng = bundle, estimator.config.estimate, rng
+        self._tracker = Tracker(estimator, num_envs, single)
+        self._told: NDArray | None = None
+        self._partner_seats: list[int] = []
+
+    @property
+    def belief(self) -> Belief:
+        """The belief about the partners as a team."""
+        return self._tracker.belief()
+
+    @property
+    def beliefs(self) -> dict[str, Belief]:
+        """The belief about each partner that has been observed."""
+        return {self._name(seat): self.belief_about(seat) for seat in self._partner_seats}
+
+    def belief_about(self, seat: int) -> Belief:
+        """The belief about the partner at this index."""
+        return self._tracker.belief(seat - sum(ours < seat for ours in self.seats))
+
+    @property
+    def is_told(self) -> bool:
+        """Whether the goal was given, so that nothing is inferred."""
+        return self._told is not None
+
+    @property
+    def goal(self) -> NDArray:
+        """[E, size]: what the policy is conditioned on. Set a latent, or one for each env, to tell it."""
+        if self._told is not None:
+            return self._told.copy()
+        return getattr(self.belief, self._estimate).reshape(self.num_envs, -1)
+
+    @goal.setter
+    def goal(self, goal: ArrayLike | None) -> None:
+        mixing, shape = self._bundle.mixing, (self.num_envs, self._bundle.mixing.size)
+        told = None if goal is None else mixing.canonical(mixing.check(goal, self.num_envs))
+        self._told = None if told is None else np.broadcast_to(told, shape)
+
+    def act(self, observations: ArrayLike, masks: ArrayLike | None = None) -> NDArray:
+        """Actions [E, len(agents)] from observations [E, N, D] and masks [E, N, A]."""
+        everyone, allowed = self._arrays(observations, masks)
+        inputs = np.empty((self.num_envs, len(self.seats), self._bundle.policy.inputs), np.float32)
+        inputs[..., : everyone.shape[2]] = self._finite(everyone.take(self.seats, 1), self.seats)
+        inputs[..., everyone.shape[2] :] = self.goal[:, None]
+        scores = self._bundle.policy(inputs.reshape(-1, inputs.shape[2])).reshape(*inputs.shape[:2], -1)
+        return choose_actions(
+            scores, None if allowed is None else allowed.take(self.seats, 1), 1.0, self._rng
+        )
+
+    def observe(
+        self,
+        observations: ArrayLike,
+        actions: ArrayLike,
+        masks: ArrayLike | None = None,
+        active: ArrayLike | None = None,
+    ) -> None:
+        """Learn from the actions [E, N] taken on observations [E, N, D]. Bad input changes nothing.
+
+        A seat gives no evidence if it is not `active`, sees only zeros, or has no choice of action.
+        """
+        everyone, allowed = self._arrays(observations, masks)
+        seats = [seat for seat in range(everyone.shape[1]) if seat not in self.seats]
+        if not seats and self._told is None:
+            raise ValueError("the teammate holds every seat, so it has no partner to read; give it a goal")
+        taken = _shaped("actions", actions, everyone.shape[:2], "iu").take(seats, 1)
+        seen = everyone.take(seats, 1)
+        if active is not None:
+            seen[~_shaped("active", active, everyone.shape[:2], "b").take(seats, 1)] = 0
+        seen = self._finite(seen, seats)
+        present = seen.any(2)
+        count = self._bundle.trained_for.action_count
+        if (illegal := present & ((taken < 0) | (taken >= count))).any():
+            where = self._first(illegal, seats)
+            raise ValueError(
+                f"the action {taken[illegal][0]} of {where} is out of range; use 0 to {count - 1}"
+            )
+        if allowed is not None:
+            present &= allowed.take(seats, 1).sum(2) > 1
+        if self._told is None:
+            self._tracker.add(encode_pairs(seen[present], taken[present].astype(np.intp), count), present)
+            self._partner_seats = max(seats, self._partner_seats, key=len)
+
+    def forget(self, envs: ArrayLike | None = None) -> None:
+        """Go back to the prior in `envs` (default: all)."""
+        self._tracker.clear(select_envs(envs, self.num_envs))
+
+    def _arrays(self, observations: ArrayLike, masks: ArrayLike | None) -> tuple[NDArray, NDArray | None]:
+        everyone, env = np.asarray(observations), self._bundle.trained_for
+        fits = everyone.ndim == 3 and everyone.shape[::2] == (self.num_envs, env.observation_size)
+        if not fits or everyone.dtype.kind not in "fiu":
+            raise ValueError(
+                f"observations must be numbers of shape ({self.num_envs}, seats, {env.observation_size}), as "
+                f"in the {env.env} that this bundle was trained for; got {everyone.dtype} {everyone.shape}"
+            )
+        if everyone.shape[1] <= max(self.seats):
+            raise ValueError(
+                f"the observations hold {everyone.shape[1]} seats, too few for {self._name(max(self.seats))}; "
+                "pass those of every seat"
+            )
+        shape = (*everyone.shape[:2], env.action_count)
+        return everyone, None if masks is None else _shaped("masks", masks, shape, "biuf")
+
+    def _finite(self, observations: NDArray, seats: list[int]) -> NDArray:
+        if np.abs(observations).max(initial=0) <= _LARGEST:
+            return observations
+        if (broken := ~np.isfinite(observations).all(2)).any():
+            raise ValueError(f"the observation of {self._first(broken, seats)} holds a NaN or an infinity")
+        return observations.clip(-_LARGEST, _LARGEST)
+
+    def _first(self, flags: NDArray, seats: list[int]) -> str:
+        env, column = np.argwhere(flags)[0]
+        return self._name(seats[column]) + (f" in env {env}" if self.num_envs > 1 else "")
+
+    def _name(self, seat: int) -> str:
+        return self.seat_names[seat] if seat < len(self.seat_names) else f"seat {seat}"
+
+
+def _shaped(name: str, values: ArrayLike, shape: tuple[int, ...], kinds: str) -> NDArray:
+    array = np.asarray(values)
+    if array.shape != shape or array.dtype.kind not in kinds:
+        wanted = "integers" if kinds == "iu" else "flags"
+        raise ValueError(
+            f"{name} must be {wanted} of shape {shape}; got {array.dtype} of shape {array.shape}"
+        )
+    return array

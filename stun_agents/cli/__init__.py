@@ -1,0 +1,37 @@
+"""The `stun` command. It parses and prints; commands import what they need only when they run."""
+
+import sys
+from collections.abc import Sequence
+
+import typer
+
+from stun_agents.cli.demo import demo
+from stun_agents.cli.train import train
+
+app = typer.Typer(
+    help="Teammates that infer what an unknown partner wants, and adapt at once.",
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+app.command()(demo)
+app.command()(train)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command and return its exit status. Bad input gets one line, with no traceback."""
+    try:
+        return (
+            app(
+                list(sys.argv[1:] if arguments is None else arguments) or ["--help"],
+                "stun",
+                standalone_mode=False,
+            )
+            or 0
+        )
+    except typer.TyperException as error:
+        message, status = f"{error.format_message()} See `stun --help`.", 2  # type: ignore[attr-defined]
+    except (ValueError, OSError) as error:
+        message, status = str(error), 1
+    print("stun: error:", " ".join(message.split()), file=sys.stderr)
+    return status

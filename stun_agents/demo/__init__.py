@@ -1,0 +1,1 @@
+"""The demo: the shipped teammate beside strangers that are swapped as it plays."""

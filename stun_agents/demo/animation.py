@@ -1,0 +1,55 @@
+"""The demo's animation: the field, and beside it the belief."""
+
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from numpy.typing import NDArray
+from PIL import Image, ImageDraw, ImageFont
+
+from stun_agents import storage
+from stun_agents.inference.belief import Belief
+
+_PANEL, _BAR, _LEFT = 300, 260, 16
+_COLOURS = ((31, 119, 180), (255, 127, 14), (44, 160, 44), (214, 39, 40), (148, 103, 189), (140, 86, 75))
+_INK, _FAINT = (40, 40, 40), (236, 236, 236)
+_FRAME_MS = 70
+
+
+def compose_frame(field: NDArray, step: int, belief: Belief, latent: NDArray, stranger: int) -> Image.Image:
+    """A bar for each coordinate of the belief's mean, with its interval and the truth."""
+    height, width = field.shape[:2]
+    frame = Image.new("RGB", (width + _PANEL, height), "white")
+    frame.paste(Image.fromarray(field))
+    pen, left = ImageDraw.Draw(frame), width + _LEFT
+    pen.text((left, 12), f"Stranger {stranger}: mostly {belief.names[latent.argmax()]}", _INK, _font(20))
+    pen.text((left, 40), f"step {step}", _INK, _font(15))
+    lows, highs = belief.interval(0.9)
+    pitch = min(78, (height - 170) // len(latent))
+    for index, name in enumerate(belief.names):
+        top = 108 + index * pitch
+        mean, low, high, truth = (
+            left + _BAR * float(values[index]) for values in (belief.mean, lows, highs, latent)
+        )
+        pen.text((left, top - 24), name, _INK, _font(16))
+        pen.rectangle((left, top, left + _BAR, top + 22), _FAINT)
+        pen.rectangle((left, top, mean, top + 22), _COLOURS[index % len(_COLOURS)])
+        pen.line((low, top + 11, high, top + 11), _INK, 2)
+        pen.polygon(((truth, top + 23), (truth - 7, top + 35), (truth + 7, top + 35)), _INK)
+    legend = "Bar: what the teammate believes\nLine: its 90% interval\nArrow: the truth, hidden from it"
+    pen.multiline_text((left, height - 78), legend, _INK, _font(15), spacing=6)
+    return frame
+
+
+def save_gif(path: Path, frames: Sequence[Image.Image]) -> None:
+    """Save a looping GIF. One palette for all frames lets each store only what changed."""
+    palette = frames[-1].quantize(96, Image.Quantize.MAXCOVERAGE)
+    first, *rest = (frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames)
+    with storage.replacing(path) as scratch:
+        first.save(scratch, "GIF", save_all=True, append_images=rest, duration=_FRAME_MS, loop=0)
+
+
+@cache
+def _font(size: int) -> Any:
+    return ImageFont.load_default(size)

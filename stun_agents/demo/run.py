@@ -1,0 +1,106 @@
+"""Playing the demo, and saving what it shows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+from numpy.typing import NDArray
+
+from stun_agents import storage
+from stun_agents.bundle import Bundle
+from stun_agents.demo.animation import compose_frame, save_gif
+from stun_agents.evaluation.rollouts import Match
+from stun_agents.inference.belief import Belief
+from stun_agents.inference.plotting import draw_history
+from stun_agents.partners import strangers
+from stun_agents.partners.network import NetworkPartner
+from stun_agents.teammate import STUNTeammate
+from stun_envs import make_batch
+
+ANIMATION, PLOT = "teaming.gif", "belief.png"
+GAMES, EPISODES_PER_STRANGER = 32, 2
+_LEANING, _STEPS_PER_FRAME = 0.75, 2
+
+
+@dataclass(frozen=True)
+class Meeting:
+    """The time beside one stranger, averaged over the games."""
+
+    stranger: str
+    latent: NDArray
+    inferred: NDArray
+    """The belief's mean as the stranger leaves"""
+    adaptive_return: float
+    fixed_return: float
+    """Per episode, of a teammate that keeps the prior's mean as its goal"""
+
+
+@dataclass(frozen=True)
+class Demo:
+    """What the demo found, and the files that it wrote."""
+
+    components: tuple[str, ...]
+    meetings: list[Meeting]
+    animation: Path
+    plot: Path
+
+
+def run_demo(env: str, out: Path | None, seed: int, overwrite: bool) -> Demo:
+    """Play `GAMES` games side by side, and picture the first. Without `out`, a new folder is made."""
+    bundle = Bundle.shipped(env)
+    folder = _choose_folder(out, overwrite)
+    agents = bundle.trained_for.agents[len(bundle.trained_for.agents) // 2 :]
+    mate, cast = STUNTeammate(bundle, agents, seed), _cast(strangers(env), bundle.mixing.size)
+    adaptive, fixed = (Match(make_batch(env, GAMES), mate.batched(GAMES), cast[:1], seed) for _ in range(2))
+    fixed.team.goal = mate.goal
+    steps = EPISODES_PER_STRANGER * adaptive.batch.max_cycles
+    meetings, frames, truths = [], [], []
+    history: list[tuple[int, Belief]] = []
+    for stranger in cast:
+        adaptive.seat([stranger])
+        fixed.seat([stranger])
+        latent, total = np.asarray(stranger.latent), 0.0
+        for time, step in enumerate(adaptive.play(steps), len(meetings) * steps + 1):
+            total += float(step.rewards.mean())
+            if time % _STEPS_PER_FRAME == 0:
+                history.append((time, adaptive.team.belief[0]))
+                truths.append(latent)
+                frames.append(
+                    compose_frame(adaptive.batch.draw(0, agents), *history[-1], latent, len(meetings) + 1)
+                )
+        returns = (
+            value / EPISODES_PER_STRANGER for value in (total, float(fixed.total_reward(steps).mean()))
+        )
+        meetings.append(Meeting(stranger.name, latent, adaptive.team.belief.mean.mean(0), *returns))
+
+    save_gif(folder / ANIMATION, frames)
+    figure = Figure((8, 3.2), layout="constrained")
+    draw_history(figure.subplots(), history, np.array(truths))
+    with storage.replacing(folder / PLOT) as scratch:
+        figure.savefig(scratch, format="png", dpi=110)
+    return Demo(bundle.mixing.latent_names, meetings, folder / ANIMATION, folder / PLOT)
+
+
+def _cast(pool: Sequence[NetworkPartner], size: int) -> list[NetworkPartner]:
+    """For each component, the stock PPO stranger whose latent is nearest to leaning on it."""
+    stock = [stranger for stranger in pool if stranger.family == "ppo"]
+    leanings = np.where(np.eye(size), _LEANING, (1 - _LEANING) / (size - 1))
+    return [min(stock, key=lambda each: np.abs(each.latent - leaning).sum()) for leaning in leanings]
+
+
+def _choose_folder(out: Path | None, overwrite: bool) -> Path:
+    def taken(folder: Path) -> bool:
+        return not overwrite and any((folder / name).exists() for name in (ANIMATION, PLOT))
+
+    if out is None:
+        folders = (Path("stun-demo" if number == 1 else f"stun-demo-{number}") for number in count(1))
+        out = next(folder for folder in folders if not taken(folder))
+    if taken(out):
+        raise FileExistsError(f"{out} already holds a demo; choose another folder, or add --overwrite")
+    if out.is_file():
+        raise FileExistsError(f"{out} is a file; choose a folder")
+    out.mkdir(parents=True, exist_ok=True)
+    return out

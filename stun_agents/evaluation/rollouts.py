@@ -1,0 +1,48 @@
+"""The one rollout: a batched teammate beside a crowd of partners."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stun_agents.batched_teammate import BatchedTeammate
+from stun_agents.partners import Partner
+from stun_agents.partners.crowd import Crowd
+from stun_envs import BatchEnv, Step
+
+
+class Match:
+    """`team` in its seats of `batch`, and `partners` in the rest, each in an equal block of envs.
+
+    Matches with the same seed and number of envs have the same start states.
+    """
+
+    def __init__(
+        self, batch: BatchEnv, team: BatchedTeammate, partners: Sequence[Partner], seed: int
+    ) -> None:
+        self.batch, self.team = batch, team
+        self._seeds = np.random.default_rng(seed)
+        self._step = batch.reset(seed)
+        self.seat(partners)
+
+    def seat(self, partners: Sequence[Partner]) -> None:
+        """Swap the partners at once; the env's latents become theirs. The teammate is not told."""
+        others = [agent for agent in self.batch.agents if agent not in self.team.agents]
+        self._crowd = Crowd(self.batch, partners, others, int(self._seeds.integers(2**31)))
+        self.batch.set_latent(self._crowd.latents)
+
+    def play(self, steps: int) -> Iterator[Step]:
+        """Yield each of the next `steps` steps, after the teammate has observed it."""
+        for _ in range(steps):
+            step = self._step
+            actions = np.empty(step.rewards.shape, np.int64)
+            actions[:, self._crowd.seats] = self._crowd.act(step)
+            actions[:, self.team.seats] = self.team.act(step.observations, step.action_masks)
+            if not self.team.is_told:
+                self.team.observe(step.observations, actions, step.action_masks, step.active)
+            self._step = self.batch.step(actions)
+            yield self._step
+
+    def total_reward(self, steps: int) -> NDArray:
+        """[E]: the team's reward, summed over the next `steps` steps."""
+        return sum((step.rewards[:, 0] for step in self.play(steps)), np.zeros(self.batch.num_envs))
