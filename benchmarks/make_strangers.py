@@ -73,9 +73,7 @@ def make(setting: str, workers: int, save: bool) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "settings", nargs="+", choices=["test", "tuning", *settings.MIXINGS, *settings.TEAM_SIZES]
-    )
+    parser.add_argument("settings", nargs="+", choices=["test", "tuning", *settings.MIXINGS, *settings.TEAM_SIZES])
     parser.add_argument("--workers", type=int, default=os.cpu_count())
     parser.add_argument("--save", action="store_true", help="replace the figures in benchmarks/results")
     arguments = parser.parse_args()

@@ -40,9 +40,7 @@ def reward_errors(study: Study) -> dict[str, Any]:
         figures[estimate] = {
             "bias": statistics.mean(errors.mean(2)),
             "rmse": statistics.bootstrap(lambda table: np.sqrt(table.mean()), squares),
-            "rmse over the prior's": statistics.bootstrap(
-                lambda a, b: np.sqrt(a.mean() / b.mean()), squares, baseline
-            ),
+            "rmse over the prior's": statistics.bootstrap(lambda a, b: np.sqrt(a.mean() / b.mean()), squares, baseline),
         }
     return {"latent error": statistics.mean(study.errors(belief)), "reward": figures}
 
@@ -50,14 +48,10 @@ def reward_errors(study: Study) -> dict[str, Any]:
 if __name__ == "__main__":
     known = [*settings.MIXINGS, *settings.TEAM_SIZES]
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "settings", nargs="*", metavar="SETTING", help=f"by default all of: {', '.join(known)}"
-    )
+    parser.add_argument("settings", nargs="*", metavar="SETTING", help=f"by default all of: {', '.join(known)}")
     parser.add_argument("--save", action="store_true", help="replace the figures in benchmarks/results")
     arguments = parser.parse_args()
     for name in arguments.settings or known:
-        main = Study(
-            settings.task_of(name), bundle_for(name), load_set(settings.stranger_file(name)), seeds=32
-        )
+        main = Study(settings.task_of(name), bundle_for(name), load_set(settings.stranger_file(name)), seeds=32)
         figures = {"training": main.bundle.training, **reward_errors(main), **adaptation(main)}
         settings.report(name, figures, arguments.save)

@@ -45,8 +45,7 @@ def ppo_rates() -> dict[str, float]:
     }
     steps = 500 * PPO_SLOTS
     return {
-        name: rate(lambda m=model: m.learn(steps, reset_num_timesteps=False), steps)
-        for name, model in models.items()
+        name: rate(lambda m=model: m.learn(steps, reset_num_timesteps=False), steps) for name, model in models.items()
     }
 
 
@@ -96,9 +95,7 @@ def batched_teammate_rate(num_envs: int) -> float:
 def peer(python: str, name: str) -> dict[str, float]:
     """Run a peer's script in its own environment."""
     command = [python, "-m", f"benchmarks.peers.time_{name}"]
-    output = subprocess.run(
-        command, check=True, stdout=subprocess.PIPE, text=True, env=PEERS_ENVIRONMENT
-    ).stdout
+    output = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True, env=PEERS_ENVIRONMENT).stdout
     return json.loads(output.splitlines()[-1])
 
 

@@ -68,11 +68,7 @@ class Study:
         """The belief after each number of pairs."""
         match, partners = self.match(**options), len(self.task.layout.agents) - len(self.agents)
         wanted = {-(-count // partners): count for count in pairs}
-        return {
-            wanted[time]: match.team.belief
-            for time, _ in enumerate(match.play(max(wanted)), 1)
-            if time in wanted
-        }
+        return {wanted[time]: match.team.belief for time, _ in enumerate(match.play(max(wanted)), 1) if time in wanted}
 
     def errors(self, belief: Belief) -> NDArray:
         """The mean absolute error per coordinate."""
@@ -85,9 +81,7 @@ class Study:
 
     def returns(self, match: Match, episodes: int = EPISODES) -> NDArray:
         """[partners, seeds, episodes]"""
-        return self.table(
-            np.column_stack([match.total_reward(match.batch.max_cycles) for _ in range(episodes)])
-        )
+        return self.table(np.column_stack([match.total_reward(match.batch.max_cycles) for _ in range(episodes)]))
 
     def told(self, goals: NDArray, seed: int = TESTING, episodes: int = EPISODES) -> NDArray:
         """Returns when told one goal, or one for each stranger."""
@@ -124,9 +118,7 @@ class Study:
         """[partners, 1]: told each stranger's latent and holding every seat, the way from random to the best."""
         task, latents = self.task, self.latents
         best = self_play_returns(task, self.strangers, latents, episodes, CHOOSING).argmax(0)
-        floor, *others = self_play_returns(
-            task, [random_partner(task), *self.strangers], latents, episodes, TESTING
-        )
+        floor, *others = self_play_returns(task, [random_partner(task), *self.strangers], latents, episodes, TESTING)
         told = [Surrogate(self.bundle.policy, None, 0).pursuing(latent) for latent in latents]
         ours = self_play_returns(task, told, latents, episodes, TESTING).diagonal()
         return ((ours - floor) / (np.array(others)[best, np.arange(len(best))] - floor))[:, None]
@@ -137,9 +129,7 @@ def fixed_goals(bundle: Bundle) -> NDArray:
     size, candidates = bundle.mixing.size, bundle.inference.candidates
     if bundle.mixing.name != "linear" or size > 4:
         return np.vstack([candidates[:256], candidates.mean(0)])
-    return (
-        np.array([tenths for tenths in itertools.product(range(11), repeat=size) if sum(tenths) == 10]) / 10
-    )
+    return np.array([tenths for tenths in itertools.product(range(11), repeat=size) if sum(tenths) == 10]) / 10
 
 
 def adaptation(study: Study, blind: Bundle | None = None) -> dict[str, Any]:
@@ -155,12 +145,8 @@ def adaptation(study: Study, blind: Bundle | None = None) -> dict[str, Any]:
         "best fixed goal": goal,
         "baseline": "best fixed goal" if fixed is at_goal else "blind policy",
         "returns": {name: study.by_family(statistics.mean, table) for name, table in tables.items()},
-        "told over best fixed goal": statistics.bootstrap(
-            lambda a, b: (a - b).mean() / abs(b.mean()), told, at_goal
-        ),
+        "told over best fixed goal": statistics.bootstrap(lambda a, b: (a - b).mean() / abs(b.mean()), told, at_goal),
         "inferring minus best fixed goal": study.by_family(statistics.mean, inferring - at_goal),
         "gap closed": study.by_family(statistics.gap_closed, inferring, told, fixed),
-        "gap closed in the first episode": statistics.gap_closed(
-            *(t[..., 0] for t in (inferring, told, fixed))
-        ),
+        "gap closed in the first episode": statistics.gap_closed(*(t[..., 0] for t in (inferring, told, fixed))),
     }

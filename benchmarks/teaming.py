@@ -56,7 +56,7 @@ def tracking(study: Study) -> dict[str, Any]:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--bundle", type=Path, help="by default, the shipped one")
-    parser.add_argument("--blind", type=Path, help="a bundle trained as long with sees_goal=False")
+    parser.add_argument("--blind", type=Path, help="what benchmarks.blind_policy made")
     parser.add_argument("--split", default="tuning", choices=("tuning", "test"))
     parser.add_argument("--save", metavar="NAME", help="keep the figures in benchmarks/results")
     arguments = parser.parse_args()

@@ -23,9 +23,7 @@ def rate(run: Callable[[], object], work: int, repeats: int = 5) -> float:
 
 def parallel_rate(env, episodes: int) -> float:
     """Steps a second of a PettingZoo env with 100-step episodes, resets included, on actions drawn beforehand."""
-    actions = [
-        {agent: int(env.action_space(agent).sample()) for agent in env.possible_agents} for _ in range(100)
-    ]
+    actions = [{agent: int(env.action_space(agent).sample()) for agent in env.possible_agents} for _ in range(100)]
 
     def run() -> None:
         for _ in range(episodes):

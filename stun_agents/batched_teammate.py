@@ -86,9 +86,7 @@ class BatchedTeammate:
         inputs[..., : everyone.shape[2]] = self._finite(everyone.take(self.seats, 1), self.seats)
         inputs[..., everyone.shape[2] :] = self.goal[:, None]
         scores = self._bundle.policy(inputs.reshape(-1, inputs.shape[2])).reshape(*inputs.shape[:2], -1)
-        return choose_actions(
-            scores, None if allowed is None else allowed.take(self.seats, 1), 1.0, self._rng
-        )
+        return choose_actions(scores, None if allowed is None else allowed.take(self.seats, 1), 1.0, self._rng)
 
     def observe(
         self,
@@ -114,9 +112,7 @@ class BatchedTeammate:
         count = self._bundle.trained_for.action_count
         if (illegal := present & ((taken < 0) | (taken >= count))).any():
             where = self._first(illegal, seats)
-            raise ValueError(
-                f"the action {taken[illegal][0]} of {where} is out of range; use 0 to {count - 1}"
-            )
+            raise ValueError(f"the action {taken[illegal][0]} of {where} is out of range; use 0 to {count - 1}")
         if allowed is not None:
             present &= allowed.take(seats, 1).sum(2) > 1
         if self._told is None:
@@ -162,7 +158,5 @@ def _shaped(name: str, values: ArrayLike, shape: tuple[int, ...], kinds: str) ->
     array = np.asarray(values)
     if array.shape != shape or array.dtype.kind not in kinds:
         wanted = "integers" if kinds == "iu" else "flags"
-        raise ValueError(
-            f"{name} must be {wanted} of shape {shape}; got {array.dtype} of shape {array.shape}"
-        )
+        raise ValueError(f"{name} must be {wanted} of shape {shape}; got {array.dtype} of shape {array.shape}")
     return array

@@ -51,9 +51,7 @@ class TrainedFor:
             )
         theirs = storage.as_json(layout.options)
         free = {"max_cycles", *(name for variant in layout.variants for name in variant)}
-        changed = [
-            name for name, value in self.options.items() if name not in free and theirs.get(name) != value
-        ]
+        changed = [name for name, value in self.options.items() if name not in free and theirs.get(name) != value]
         if not changed:
             return
         ours = ", ".join(f"{name}={self.options[name]!r}" for name in changed)
@@ -94,18 +92,14 @@ class Bundle:
     def load(cls, folder: Path) -> Self:
         """Read what `save` wrote."""
         if not (folder / MANIFEST).is_file():
-            raise FileNotFoundError(
-                f"{folder} holds no {MANIFEST}; give the folder that a finished `stun train` wrote"
-            )
+            raise FileNotFoundError(f"{folder} holds no {MANIFEST}; give the folder that a finished `stun train` wrote")
         manifest = storage.read_json(folder / MANIFEST, "bundle")
         policy, inference = (
             storage.read_tree(folder / f"{part}.safetensors", "bundle") for part in ("policy", "inference")
         )
         try:
             env, mixing = TrainedFor(**manifest["trained_for"]), make_mixing(**manifest["mixing"])
-            bundle = cls(
-                env, mixing, Network(**policy), InferenceModel.from_tree(inference), manifest["training"]
-            )
+            bundle = cls(env, mixing, Network(**policy), InferenceModel.from_tree(inference), manifest["training"])
             found = (bundle.policy.inputs, bundle.policy.outputs, bundle.inference.encoder.pair.inputs)
             wanted = (
                 env.observation_size + mixing.size,

@@ -79,9 +79,7 @@ class Network:
         if names != ["Linear", activation] * (len(names) // 2) + ["Linear"]:
             raise ValueError(f"expected Linear layers with one kind of activation between them, not {names}")
         weights = tuple(layer.weight.detach().cpu().numpy().T.copy() for layer in layers[::2])
-        return cls(
-            weights, tuple(layer.bias.detach().cpu().numpy().copy() for layer in layers[::2]), activation
-        )
+        return cls(weights, tuple(layer.bias.detach().cpu().numpy().copy() for layer in layers[::2]), activation)
 
 
 def torch_mlp(widths: Sequence[int], activation: str = "ReLU") -> "nn.Sequential":

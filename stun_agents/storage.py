@@ -74,9 +74,7 @@ def read_tree(path: Path, kind: str) -> dict[str, Any]:
         arrays = {name: file.get_tensor(name) for name in sorted(file.keys())}
         if header["sha256"] != _digest(header["tree"], arrays):
             raise ValueError("its checksum does not match")
-        tree = json.loads(
-            header["tree"], object_hook=lambda node: arrays[node["$array"]] if "$array" in node else node
-        )
+        tree = json.loads(header["tree"], object_hook=lambda node: arrays[node["$array"]] if "$array" in node else node)
     return _unmarked(path, kind, tree)
 
 
@@ -94,9 +92,7 @@ def _reading(path: Path, kind: str) -> Iterator[None]:
     try:
         yield
     except (ValueError, KeyError, TypeError, safetensors.SafetensorError) as error:
-        raise ValueError(
-            f"{path} is truncated or damaged ({error}); copy the {kind} again, or make it anew"
-        ) from None
+        raise ValueError(f"{path} is truncated or damaged ({error}); copy the {kind} again, or make it anew") from None
 
 
 def _marked(kind: str, content: dict[str, Any]) -> dict[str, Any]:

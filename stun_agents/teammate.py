@@ -47,9 +47,7 @@ class STUNTeammate:
         self.agents = list(check_names("seat", agents, bundle.trained_for.seats))
         if not self.agents:
             raise ValueError(f"give the teammate at least one seat of: {', '.join(bundle.trained_for.seats)}")
-        self._estimator = make_estimator(
-            bundle.inference, bundle.mixing, configure(InferenceConfig, inference)
-        )
+        self._estimator = make_estimator(bundle.inference, bundle.mixing, configure(InferenceConfig, inference))
         self._rng = np.random.default_rng(seed)
         self._team = BatchedTeammate(bundle, self._estimator, self.agents, 1, self._rng, single=True)
         self._team.goal = goal
@@ -110,9 +108,7 @@ class STUNTeammate:
         self._check_known("observations", observations)
         self._check_seating(observations)
         seated = [agent for agent in self.agents if agent in observations]
-        actions = self._team.act(*self._stack(seated, observations, infos, max(self._team.seats) + 1))[
-            0
-        ].tolist()
+        actions = self._team.act(*self._stack(seated, observations, infos, max(self._team.seats) + 1))[0].tolist()
         self._met.update(observations)
         return {agent: action for agent, action in zip(self.agents, actions, strict=True) if agent in seated}
 
@@ -126,9 +122,7 @@ class STUNTeammate:
         names, count = self._team.seat_names, self.bundle.trained_for.action_count
         self._check_known("observations", observations)
         self._check_known("actions", actions)
-        partners = [
-            name for name in observations if name not in self.agents and actions.get(name) is not None
-        ]
+        partners = [name for name in observations if name not in self.agents and actions.get(name) is not None]
         width = 1 + max(map(names.index, [*self.agents, *observations, *self.bundle.trained_for.agents]))
         rows, masks = self._stack(partners, observations, infos, width)
         taken = np.zeros((1, width), np.int64)
@@ -144,9 +138,7 @@ class STUNTeammate:
     def wrap(self, env: ParallelEnv) -> ParallelEnv:
         """Take its seats in `env`; return a `ParallelEnv` with only the other seats."""
         if not isinstance(env, ParallelEnv):
-            raise TypeError(
-                f"wrap takes a PettingZoo ParallelEnv, such as parallel_env(), not {type(env).__name__}"
-            )
+            raise TypeError(f"wrap takes a PettingZoo ParallelEnv, such as parallel_env(), not {type(env).__name__}")
         self.bundle.trained_for.check(env, self.bundle.mixing)
         check_names("seat", self.agents, env.possible_agents)
         if len(self.agents) == len(env.possible_agents):
@@ -163,9 +155,7 @@ class STUNTeammate:
 
     def _check_known(self, what: str, values: Any) -> None:
         if not isinstance(values, Mapping):
-            raise ValueError(
-                f"{what} must be a dict by seat, not {type(values).__name__}; for arrays, use batched()"
-            )
+            raise ValueError(f"{what} must be a dict by seat, not {type(values).__name__}; for arrays, use batched()")
         for name in values:
             if name not in self._met:
                 check_choice("seat", name, self._team.seat_names)

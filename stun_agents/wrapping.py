@@ -56,9 +56,7 @@ class TeamedEnv(ParallelEnv):
         check_choice("seat", agent, self.possible_agents)
         return self.action_spaces[agent]
 
-    def reset(
-        self, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[dict[str, Any], ...]:
+    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[dict[str, Any], ...]:
         """Start an episode. The teammate keeps its belief."""
         return self._share(*self.env.reset(seed=seed, options=options))
 
@@ -93,6 +91,4 @@ class TeamedEnv(ParallelEnv):
             if "action_mask" in info
         }
         hidden = self.teammate.agents
-        return tuple(
-            {agent: value for agent, value in each.items() if agent not in hidden} for each in results
-        )
+        return tuple({agent: value for agent, value in each.items() if agent not in hidden} for each in results)

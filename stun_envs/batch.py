@@ -229,8 +229,7 @@ class BatchEnv(ABC):
             env, seat = divmod(position, len(self.agents))
             where = self.agents[seat] + (f" in env {env}" if self.num_envs > 1 else "")
             raise ValueError(
-                f"the action {given[env, seat]} of {where} is out of range; "
-                f"use 0 to {self._action_counts[seat] - 1}"
+                f"the action {given[env, seat]} of {where} is out of range; use 0 to {self._action_counts[seat] - 1}"
             )
         return checked
 

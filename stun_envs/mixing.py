@@ -127,9 +127,7 @@ class Softmax(Mixing):
         return latents - latents.mean(-1)[..., None]
 
     def _check_range(self, latents: NDArray) -> None:
-        inside = (np.ptp(latents, axis=1) <= 2 * self.LIMIT + _TOLERANCE) & (
-            np.abs(latents).max(1) <= 2 * self.LIMIT
-        )
+        inside = (np.ptp(latents, axis=1) <= 2 * self.LIMIT + _TOLERANCE) & (np.abs(latents).max(1) <= 2 * self.LIMIT)
         _require(inside, latents, "is out of range; use numbers in [-2, 2], with or without their mean")
 
 

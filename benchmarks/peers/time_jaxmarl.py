@@ -24,9 +24,7 @@ def steps_per_second(num_envs: int) -> float:
         return (observations, state), rewards
 
     run = jax.jit(lambda carried, inputs: jax.lax.scan(step, carried, inputs))
-    return rate(
-        lambda: jax.block_until_ready(run((observations, state), (keys, actions))), STEPS * num_envs, 3
-    )
+    return rate(lambda: jax.block_until_ready(run((observations, state), (keys, actions))), STEPS * num_envs, 3)
 
 
 if __name__ == "__main__":

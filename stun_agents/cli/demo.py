@@ -13,9 +13,7 @@ from stun_agents.cli.options import AsJson, Seed
 
 def demo(
     env: Annotated[str, typer.Argument(help="An env with a shipped teammate.")] = "predator_prey",
-    out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="By default, a new stun-demo folder.")
-    ] = None,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="By default, a new stun-demo folder.")] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace an earlier demo's files.")] = False,
     seed: Seed = 0,
     as_json: AsJson = False,

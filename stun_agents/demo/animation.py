@@ -29,9 +29,7 @@ def compose_frame(field: NDArray, step: int, belief: Belief, latent: NDArray, st
     pitch = min(78, (height - 170) // len(latent))
     for index, name in enumerate(belief.names):
         top = 108 + index * pitch
-        mean, low, high, truth = (
-            left + _BAR * float(values[index]) for values in (belief.mean, lows, highs, latent)
-        )
+        mean, low, high, truth = (left + _BAR * float(values[index]) for values in (belief.mean, lows, highs, latent))
         pen.text((left, top - 24), name, _INK, _font(16))
         pen.rectangle((left, top, left + _BAR, top + 22), _FAINT)
         pen.rectangle((left, top, mean, top + 22), _COLOURS[index % len(_COLOURS)])

@@ -68,12 +68,8 @@ def run_demo(env: str, out: Path | None, seed: int, overwrite: bool) -> Demo:
             if time % _STEPS_PER_FRAME == 0:
                 history.append((time, adaptive.team.belief[0]))
                 truths.append(latent)
-                frames.append(
-                    compose_frame(adaptive.batch.draw(0, agents), *history[-1], latent, len(meetings) + 1)
-                )
-        returns = (
-            value / EPISODES_PER_STRANGER for value in (total, float(fixed.total_reward(steps).mean()))
-        )
+                frames.append(compose_frame(adaptive.batch.draw(0, agents), *history[-1], latent, len(meetings) + 1))
+        returns = (value / EPISODES_PER_STRANGER for value in (total, float(fixed.total_reward(steps).mean())))
         meetings.append(Meeting(stranger.name, latent, adaptive.team.belief.mean.mean(0), *returns))
 
     save_gif(folder / ANIMATION, frames)

@@ -17,9 +17,7 @@ class Match:
     Matches with the same seed and number of envs have the same start states.
     """
 
-    def __init__(
-        self, batch: BatchEnv, team: BatchedTeammate, partners: Sequence[Partner], seed: int
-    ) -> None:
+    def __init__(self, batch: BatchEnv, team: BatchedTeammate, partners: Sequence[Partner], seed: int) -> None:
         self.batch, self.team = batch, team
         self._seeds = np.random.default_rng(seed)
         self._step = batch.reset(seed)

@@ -18,9 +18,7 @@ def random_partner(task: Task) -> NetworkPartner:
     return NetworkPartner(Network((weights,), (weights[0],), "ReLU"), name="random")
 
 
-def self_play_returns(
-    task: Task, partners: Sequence[Partner], latents: NDArray, episodes: int, seed: int
-) -> NDArray:
+def self_play_returns(task: Task, partners: Sequence[Partner], latents: NDArray, episodes: int, seed: int) -> NDArray:
     """[partners, latents]: each team's mean return under each latent, all from the same start states."""
     returns = np.zeros((len(partners), len(latents)))
     for row, partner in enumerate(partners):

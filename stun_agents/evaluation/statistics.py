@@ -45,9 +45,7 @@ def gap_closed(inferring: NDArray, told: NDArray, fixed: NDArray) -> Estimate | 
     gap = mean(told - fixed)
     if gap.low <= 0 <= gap.high:
         return None
-    return bootstrap(
-        lambda gained, possible: gained.mean() / possible.mean(), inferring - fixed, told - fixed
-    )
+    return bootstrap(lambda gained, possible: gained.mean() / possible.mean(), inferring - fixed, told - fixed)
 
 
 def recovery(errors: NDArray) -> float:

@@ -28,9 +28,7 @@ class Demonstrations:
         return (ranks % _FOLDS == fold for fold in range(min(_FOLDS, ranks.max() + 1)))
 
 
-def choose_bandwidths(
-    shown: Demonstrations, candidates: NDArray, kernel: Kernel, distance: Distance
-) -> Bandwidths:
+def choose_bandwidths(shown: Demonstrations, candidates: NDArray, kernel: Kernel, distance: Distance) -> Bandwidths:
     """Climb the held-out score over powers of two."""
     some = shown.latents[:: max(1, len(shown.latents) // _CANDIDATES)]
     start = (shown.points.var(0).sum() / 64, distance(some, some).mean() / 128)

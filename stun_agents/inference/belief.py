@@ -112,9 +112,7 @@ class Belief:
         """The belief in one env of a batch."""
         if self._single:
             raise TypeError("this is one env's belief; read its .mean, .map or .interval()")
-        return Belief(
-            self._estimator, self._summaries[[env]], self._shares[[env]], self._changes[[env]], True
-        )
+        return Belief(self._estimator, self._summaries[[env]], self._shares[[env]], self._changes[[env]], True)
 
     def __repr__(self) -> str:
         if not self._single:

@@ -38,9 +38,7 @@ class InferenceConfig:
         probe = np.array([[0.0, 1.0, 1e6]])
         logs = self.log_kernel(probe.copy())
         if np.shape(logs) != probe.shape or not np.isfinite(logs).all() or not logs[0, 0] > logs[0, 2]:
-            raise ValueError(
-                "a kernel must map an array of d^2 / h to finite values of log K that fall with d"
-            )
+            raise ValueError("a kernel must map an array of d^2 / h to finite values of log K that fall with d")
 
     @property
     def log_kernel(self) -> Kernel:

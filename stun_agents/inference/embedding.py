@@ -33,9 +33,13 @@ def encode_pairs(observations: NDArray, actions: NDArray, action_count: int) -> 
 
 
 def describe(windows: Any, xp: ModuleType = np) -> Any:
-    """Windows [B, F + 1] as their mean features and their log length."""
+    """Windows [B, F + 1] as the logarithms of their mean features and of their length.
+
+    Logarithms, because ratios of rare events (which way a resting partner moves, when it does) tell most.
+    """
     counts = windows[:, -1:].clip(min=1)
-    return xp.hstack([windows[:, :-1] / counts, xp.log(counts.clip(max=FULL_WINDOW)) / 2 - 1.5])
+    means = (windows[:, :-1] / counts).clip(min=0)  # A difference of sums may round to below 0.
+    return xp.hstack([xp.log(means + 0.003) / 2 + 0.5, xp.log(counts.clip(max=FULL_WINDOW)) / 2 - 1.5])
 
 
 def summarise(head: Callable[[Any], Any], described: Any, xp: ModuleType = np) -> tuple[Any, Any, Any]:

@@ -44,9 +44,7 @@ class Estimator(ABC):
         """An empty window of the configured kind."""
         if self.config.window == "queue":
             return Queue(num_envs, self.width)
-        return AdaptiveWindow(
-            num_envs, self.width, self.model.encoder.change_odds, self.model.change_threshold
-        )
+        return AdaptiveWindow(num_envs, self.width, self.model.encoder.change_odds, self.model.change_threshold)
 
     @abstractmethod
     def features(self, pairs: NDArray) -> NDArray:

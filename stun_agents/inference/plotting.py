@@ -66,9 +66,7 @@ def _draw_marginals(axes: Axes, belief: "Belief", truth: NDArray | None) -> None
     for index in range(len(belief.names)):
         mass = np.histogram(belief.candidates[:, index], edges, weights=belief.weights)[0]
         base = -index
-        axes.stairs(
-            base + 0.85 * mass / mass.max(), edges, baseline=base, fill=True, color=f"C{index}", alpha=0.6
-        )
+        axes.stairs(base + 0.85 * mass / mass.max(), edges, baseline=base, fill=True, color=f"C{index}", alpha=0.6)
         if truth is not None:
             axes.vlines(truth[index], base, base + 0.85, "black", "dashed")
     axes.set_yticks(0.4 - np.arange(len(belief.names)), belief.names)

@@ -42,9 +42,7 @@ class Tracker:
         history = _History(self, tuple(self._past), partner) if self._single else ()
         return self.belief_from(self._summarise(), self._window.changes, partner, history)
 
-    def belief_from(
-        self, summaries: NDArray, changes: NDArray, partner: int | None, history: Any = ()
-    ) -> Belief:
+    def belief_from(self, summaries: NDArray, changes: NDArray, partner: int | None, history: Any = ()) -> Belief:
         """The belief that the summaries [E, tracks, S] of some moment give."""
         if partner is None:
             shares, track = self._estimator.shares(summaries), 0
@@ -57,9 +55,7 @@ class Tracker:
     def _summarise(self) -> NDArray:
         if self._summaries is None:
             sums = self._window.sums
-            self._summaries = self._estimator.summarise(sums.reshape(-1, sums.shape[2])).reshape(
-                *sums.shape[:2], -1
-            )
+            self._summaries = self._estimator.summarise(sums.reshape(-1, sums.shape[2])).reshape(*sums.shape[:2], -1)
         return self._summaries
 
     def _remember(self) -> None:
@@ -72,9 +68,7 @@ class Tracker:
 class _History:
     """A sequence of (step, belief), each made only when it is read."""
 
-    def __init__(
-        self, tracker: Tracker, past: tuple[tuple[int, NDArray, NDArray], ...], partner: int | None
-    ) -> None:
+    def __init__(self, tracker: Tracker, past: tuple[tuple[int, NDArray, NDArray], ...], partner: int | None) -> None:
         self._tracker, self._past, self._partner = tracker, past, partner
 
     def __len__(self) -> int:

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 QUEUE_PAIRS = 300
 """The length of the paper's queue (appendix C.2)."""
 
-MEMORY_PAIRS = 2000
+MEMORY_PAIRS = 1000
 """Past this many pairs, an adaptive window lets the oldest fade, so that it follows a slow drift."""
 
 MAX_BYTES = 2**31
@@ -83,7 +83,8 @@ class AdaptiveWindow(Window):
     """Everything since the last change.
 
     Every few steps it splits each window at several recent moments and asks `change_odds` whether the
-    two parts come from the same partner. If not, it drops the part before the likeliest split.
+    two parts come from different partners. Log-odds above the threshold are a change, which drops the part
+    before the likeliest split. Log-odds from 0 to the threshold fade that part, by exp(odds - threshold).
     """
 
     def __init__(
@@ -115,21 +116,26 @@ class AdaptiveWindow(Window):
         depth, width = past.shape[2:]
         before = past[:, :, (checks - _AGES) % depth]
         after = sums[:, :, None] - before
-        odds = self._change_odds(before.reshape(-1, width), after.reshape(-1, width)).reshape(
-            before.shape[:3]
-        )
+        odds = self._change_odds(before.reshape(-1, width), after.reshape(-1, width)).reshape(before.shape[:3])
         odds[np.minimum(before[..., -1], after[..., -1]) < _CHECK_EVERY] = -np.inf
         best = odds.max(2)
         np.maximum(self.peak_odds[envs], best, out=self.peak_odds[envs])
         changed = best > self._threshold
         self.changes[envs] += changed
 
-        oldest = past[:, :, checks % depth]
-        excess = np.maximum(sums[..., -1] - MEMORY_PAIRS, 0)
-        if changed.any() or excess.any():
-            dropped = oldest * np.minimum(excess / np.maximum(oldest[..., -1], 1), 1)[..., None]
-            dropped[changed] = before[changed][np.arange(changed.sum()), odds[changed].argmax(1)]
-            sums -= dropped
-            past -= dropped[:, :, None]
-            past[past[..., -1] < 0.5] = 0
+        doubt = np.exp(np.minimum(best - self._threshold, 0)) * (best > 0)
+        doubted = doubt.nonzero()
+        _fade(sums, past, doubted, before[(*doubted, odds[doubted].argmax(1))], doubt[doubted])
+        full = (sums[..., -1] > MEMORY_PAIRS).nonzero()
+        oldest = past[(*full, checks % depth)]
+        _fade(sums, past, full, oldest, np.minimum((sums[full][:, -1] - MEMORY_PAIRS) / oldest[:, -1].clip(1), 1))
         past[:, :, checks % depth] = sums
+
+
+def _fade(sums: NDArray, past: NDArray, tracks: tuple[NDArray, ...], marks: NDArray, shares: NDArray) -> None:
+    """In each of `tracks`, remove a share of the evidence up to an earlier sum, its mark."""
+    if len(shares):
+        earlier = past[tracks]
+        older = earlier[..., -1:] < marks[:, None, -1:]
+        past[tracks] = earlier - shares[:, None, None] * np.where(older, earlier, marks[:, None])
+        sums[tracks] -= shares[:, None] * marks

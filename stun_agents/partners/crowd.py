@@ -12,9 +12,7 @@ from stun_envs import BatchEnv, Step
 class Crowd:
     """Splits a batch evenly among `partners`. In its block of envs, a partner plays all of `agents`."""
 
-    def __init__(
-        self, batch: BatchEnv, partners: Sequence[Partner], agents: Sequence[str], seed: int
-    ) -> None:
+    def __init__(self, batch: BatchEnv, partners: Sequence[Partner], agents: Sequence[str], seed: int) -> None:
         if batch.num_envs % len(partners):
             raise ValueError(f"{batch.num_envs} envs do not split evenly among {len(partners)} partners")
         seeds = np.random.SeedSequence(seed).generate_state(len(partners)).tolist()

@@ -49,9 +49,7 @@ class Player:
         self.seat = seat
         self._choose = choose
 
-    def act(
-        self, observations: ArrayLike, masks: ArrayLike | None = None, first: ArrayLike | None = None
-    ) -> NDArray:
+    def act(self, observations: ArrayLike, masks: ArrayLike | None = None, first: ArrayLike | None = None) -> NDArray:
         """Actions [B] for observations [B, D]. `first` marks the rows that start an episode."""
         rows, seat = np.asarray(observations, np.float32), self.seat
         if rows.shape[1:] != seat.observation_space.shape:

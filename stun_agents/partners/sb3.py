@@ -29,9 +29,7 @@ class _SB3Partner(Partner):
             if not hasattr(self.policy, "q_net"):
                 return choose_actions(scores, masks, 1.0, rng)
             explores = rng.random(len(scores)) < self.exploration
-            return choose_actions(
-                np.where(explores[:, None], rng.random(scores.shape), scores), masks, 0.0, rng
-            )
+            return choose_actions(np.where(explores[:, None], rng.random(scores.shape), scores), masks, 0.0, rng)
 
         return choose
 

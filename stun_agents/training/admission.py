@@ -37,9 +37,7 @@ def admit(task: Task, config: TrainConfig, runs: Sequence[Path], policy: Network
         return (returns - floor[list(judged)]) / span[list(judged)]
 
     skills = [
-        np.mean(
-            [scores(s, goal, [goal]) for goal in (range(_TRIALS) if s.latent is None else [_REFERENCES + i])]
-        )
+        np.mean([scores(s, goal, [goal]) for goal in (range(_TRIALS) if s.latent is None else [_REFERENCES + i])])
         for i, s in enumerate(trained)
     ]
     # In a run too short to teach anyone much, the better half stands in.
@@ -59,9 +57,7 @@ def _oddity(task: Task, policy: Network, index: int, rng: np.random.Generator) -
         network = Network((np.zeros((inputs, actions)),), (logits,), "ReLU")
     elif kind == 1:
         widths = (inputs, 16, actions)
-        weights = tuple(
-            rng.choice([1, 4]) * rng.standard_normal(shape) / shape[0] ** 0.5 for shape in pairwise(widths)
-        )
+        weights = tuple(rng.choice([1, 4]) * rng.standard_normal(shape) / shape[0] ** 0.5 for shape in pairwise(widths))
         network = Network(weights, tuple(map(np.zeros, widths[1:])), "Tanh")
         network = network.on_raw_inputs(task.scales.centre, task.scales.spread)
     else:

@@ -24,13 +24,14 @@ from stun_agents.inference.windows import AdaptiveWindow
 from stun_agents.networks import Network, torch_mlp
 from stun_agents.training.config import STREAM_STEPS, TrainConfig
 from stun_agents.training.demonstrations import Streams
-from stun_agents.training.encoder import minimise, train_encoder
+from stun_agents.training.encoder import latent_units, minimise, train_encoder
 from stun_agents.training.learners import private_random_state
 from stun_agents.training.task import Task
+from stun_envs.distances import squared_euclidean
 from stun_envs.mixing import Linear, Mixing
 
 FOLDS = 2
-STEPS_PER_FALSE_ALARM = 4000
+STEPS_PER_FALSE_ALARM = 2000
 _WINDOWS, _CANDIDATES, _PAPER_PAIRS, _STEADY_STREAMS = 3072, 1024, 3000, 600
 
 
@@ -59,9 +60,7 @@ def fit_encoder(task: Task, config: TrainConfig, shards: Sequence[Path], output:
     storage.write_tree(output, "checkpoint", encoder.to_tree())
 
 
-def calibrate(
-    task: Task, config: TrainConfig, shards: Sequence[Path], folds: Sequence[Path], output: Path
-) -> None:
+def calibrate(task: Task, config: TrainConfig, shards: Sequence[Path], folds: Sequence[Path], output: Path) -> None:
     """Save all of an `InferenceModel` but its encoder, and the goals that it gives the demonstrators."""
     streams, mixing = Streams.load(shards), task.layout.mixing
     rng = np.random.default_rng([config.seed, 6])
@@ -69,18 +68,19 @@ def calibrate(
     points, rows, peaks = (
         np.concatenate([each[name] for each in readings]) for name in ("points", "rows", "peak_odds")
     )
-    shown = Demonstrations(points, streams.latents[rows], streams.groups[rows].astype(np.int32))
+    latents, (centre, unit) = streams.latents[rows], latent_units(task)
+    smoothed = _swap_errors(points, centre + unit * points[:, : mixing.size], latents, rng)
+    shown = Demonstrations(points, smoothed, streams.groups[rows].astype(np.int32))
     uniforms = qmc.Sobol(mixing.size, rng=rng).random(_CANDIDATES).clip(1e-9)
     candidates = mixing.from_uniforms(uniforms).astype(np.float32)
     bandwidths = {
-        name: choose_bandwidths(shown, candidates, kernel, mixing.squared_distances)
-        for name, kernel in KERNELS.items()
+        name: choose_bandwidths(shown, candidates, kernel, mixing.squared_distances) for name, kernel in KERNELS.items()
     }
     moments = _held_out_moments(shown, candidates, bandwidths["gaussian"], mixing)
     goals, debiaser = moments[:, : mixing.size], None
     if not isinstance(mixing, Linear):
         visited = streams.components[~streams.senseless]
-        debiaser = train_debiaser(mixing, moments, shown.latents, visited, config.encoder_steps, rng)
+        debiaser = train_debiaser(mixing, moments, latents, visited, config.encoder_steps, rng)
         goals = mixing.canonical(debias(debiaser, mixing, moments))
     model = {
         "candidates": candidates,
@@ -90,7 +90,7 @@ def calibrate(
         "debiaser": debiaser and debiaser.to_tree(),
         "pairs": vars(_raw_pairs(task, streams, rng)),
     }
-    guesses = {"demonstrators": streams.demonstrators[rows], "latents": shown.latents, "goals": goals}
+    guesses = {"demonstrators": streams.demonstrators[rows], "latents": latents, "goals": goals}
     storage.write_tree(output, "checkpoint", {"model": model, "guesses": guesses})
 
 
@@ -119,15 +119,23 @@ def train_debiaser(
     return Network.from_torch(network)
 
 
+def _swap_errors(points: NDArray, predicted: NDArray, latents: NDArray, rng: np.random.Generator) -> NDArray:
+    """Latents in which each window has the error of one of the tenth of windows that are nearest to it.
+
+    A specialist's windows all share one latent, so without this the posterior is lumpy.
+    """
+    nearest = squared_euclidean(points, points).argsort(1)
+    donors = nearest[np.arange(len(points)), rng.integers(len(points) // 10, size=len(points))]
+    return predicted + (latents - predicted)[donors]
+
+
 def _features(task: Task, encoder: Encoder, observations: NDArray, actions: NDArray) -> NDArray:
     """[..., F + 1]: the features of pairs, each followed by a count of 1."""
     pairs = encode_pairs(observations.reshape(-1, task.observation_size), actions.ravel(), task.action_count)
     return np.pad(encoder.features(pairs), [(0, 0), (0, 1)], constant_values=1).reshape(*actions.shape, -1)
 
 
-def _random_window(
-    task: Task, encoder: Encoder, streams: Streams, row: int, rng: np.random.Generator
-) -> NDArray:
+def _random_window(task: Task, encoder: Encoder, streams: Streams, row: int, rng: np.random.Generator) -> NDArray:
     # Lengths run from one step up, with most of them long, where the posterior needs the finest grain.
     span = int(np.ceil(STREAM_STEPS ** rng.random() ** 0.6))
     start = rng.integers(STREAM_STEPS - span + 1) * (rng.random() < 0.5)
@@ -144,9 +152,7 @@ def _peak_odds(task: Task, encoder: Encoder, streams: Streams, rows: NDArray) ->
     return window.peak_odds[:, 0]
 
 
-def _held_out_moments(
-    shown: Demonstrations, candidates: NDArray, bandwidths: Bandwidths, mixing: Mixing
-) -> NDArray:
+def _held_out_moments(shown: Demonstrations, candidates: NDArray, bandwidths: Bandwidths, mixing: Mixing) -> NDArray:
     moments = np.empty((len(shown.points), 2 * mixing.size), np.float32)
     for held in shown.folds():
         density = KDBIL(
@@ -157,9 +163,7 @@ def _held_out_moments(
             gaussian,
             mixing.squared_distances,
         )
-        moments[held] = density.expectation(np.ones(len(candidates)), moment_terms(candidates))(
-            shown.points[held]
-        )
+        moments[held] = density.expectation(np.ones(len(candidates)), moment_terms(candidates))(shown.points[held])
     return moments
 
 
@@ -167,6 +171,4 @@ def _raw_pairs(task: Task, streams: Streams, rng: np.random.Generator) -> Demons
     rows = rng.choice((~streams.senseless).nonzero()[0], _PAPER_PAIRS)
     where = (rows, rng.integers(STREAM_STEPS, size=len(rows)), 0)
     pairs = encode_pairs(streams.observations[where], streams.actions[where], task.action_count)
-    return Demonstrations(
-        pairs.astype(np.float16), streams.latents[rows], streams.groups[rows].astype(np.int32)
-    )
+    return Demonstrations(pairs.astype(np.float16), streams.latents[rows], streams.groups[rows].astype(np.int32))

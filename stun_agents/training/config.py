@@ -15,8 +15,6 @@ class TrainConfig:
     seed: int = 0
     effort: float = 1.0
     """Scales the number of surrogates, and the steps of the policy and of the estimator"""
-    sees_goal: bool = True
-    """False trains the baseline whose policy is never shown a goal"""
 
     def __post_init__(self) -> None:
         check_count("seed", self.seed, 0, 2**31 - 1)
@@ -25,12 +23,12 @@ class TrainConfig:
     @property
     def surrogate_runs(self) -> int:
         """Training runs; each leaves two surrogates."""
-        return max(8, round(156 * self.effort))
+        return max(8, round(120 * self.effort))
 
     @property
     def surrogate_length(self) -> float:
         """Scales each run's steps. Below 1 only where the fewest runs would exceed the effort."""
-        return min(1.0, 156 * self.effort / 8)
+        return min(1.0, 120 * self.effort / 8)
 
     @property
     def policy_steps(self) -> int:
@@ -50,4 +48,4 @@ class TrainConfig:
     @property
     def encoder_steps(self) -> int:
         """Gradient steps of each encoder."""
-        return max(20, round(5000 * self.effort))
+        return max(20, round(3500 * self.effort))

@@ -71,9 +71,7 @@ def _record(
     task: Task, demonstrator: Demonstrator, index: int, policy: Network, count: int, rng: np.random.Generator
 ) -> Streams:
     mixing = task.layout.mixing
-    latents = (
-        mixing.sample(rng, count) if demonstrator.latent is None else np.tile(demonstrator.latent, (count, 1))
-    )
+    latents = mixing.sample(rng, count) if demonstrator.latent is None else np.tile(demonstrator.latent, (count, 1))
     batch = task.batch(count, task.draw_variant(rng, 0.3))
     seats = rng.permutation(len(batch.agents))
     held = len(seats) // 2 if rng.random() < 0.6 else rng.integers(len(seats) + 1)

@@ -14,7 +14,7 @@ from stun_agents.training.demonstrations import Streams
 from stun_agents.training.learners import private_random_state
 from stun_agents.training.task import Task
 
-_FEATURES, _HIDDEN = 48, 64
+_FEATURES, _HIDDEN = 48, 96
 _PAIRS_PER_STEP = 14400
 _CROPS = (30, 75, 150, STREAM_STEPS)
 _WINDOWS, _SPLITS = 6, 3
@@ -38,14 +38,19 @@ def minimise(
         schedule.step()
 
 
+def latent_units(task: Task) -> tuple[NDArray, float]:
+    """The origin and unit of the encoder's predictions. One unit for all coordinates keeps distances true."""
+    return task.scales.centre[task.observation_size :], float(task.scales.spread[task.observation_size :].mean())
+
+
 def train_encoder(task: Task, streams: Streams, rows: NDArray, steps: int, seed: list[int]) -> Encoder:
     """Train on the streams numbered `rows`."""
     rng = np.random.default_rng(seed)
     size, actions, latent_size = task.observation_size, task.action_count, task.layout.mixing.size
     centre = np.concatenate([task.scales.centre[:size], np.zeros(actions, np.float32)])
     spread = np.concatenate([task.scales.spread[:size], np.full(actions, 0.5, np.float32)])
-    # One scale for all coordinates keeps the distance between points that between latents.
-    targets = torch.tensor((streams.latents - task.scales.centre[size:]) / task.scales.spread[size:].mean())
+    origin, unit = latent_units(task)
+    targets = torch.tensor((streams.latents - origin) / unit)
     senseless = torch.tensor(streams.senseless, dtype=torch.float32)
     with private_random_state():
         torch.manual_seed(int(rng.integers(2**31)))
@@ -66,18 +71,14 @@ def train_encoder(task: Task, streams: Streams, rows: NDArray, steps: int, seed:
         return reading + _change_loss(head, detector, before, after, targets[chosen], senseless[chosen])
 
     minimise(loss, [*pair.parameters(), *head.parameters(), *detector.parameters()], steps, decay=0.05)
-    return Encoder(
-        Network.from_torch(pair).on_raw_inputs(centre, spread), *map(Network.from_torch, (head, detector))
-    )
+    return Encoder(Network.from_torch(pair).on_raw_inputs(centre, spread), *map(Network.from_torch, (head, detector)))
 
 
 def _crop(task: Task, streams: Streams, chosen: NDArray, length: int, rng: np.random.Generator) -> NDArray:
     """Encoded pairs of `length` steps from each chosen stream, seen through one of the env's symmetries."""
     starts = rng.integers(STREAM_STEPS - length + 1, size=len(chosen)) * (rng.random(len(chosen)) < 0.7)
     places = (chosen[:, None], starts[:, None] + np.arange(length))
-    observations = (
-        torch.from_numpy(streams.observations[places]).float().numpy().reshape(-1, task.observation_size)
-    )
+    observations = torch.from_numpy(streams.observations[places]).float().numpy().reshape(-1, task.observation_size)
     actions = streams.actions[places].ravel()
     if symmetries := task.layout.symmetries:
         symmetry = symmetries[rng.integers(len(symmetries))]
@@ -112,9 +113,7 @@ def _reading_loss(
     # The deviation is fitted to the errors without steering the mean, which would give up on hard windows.
     fit = functional.smooth_l1_loss(mean, targets, reduction="none", beta=0.5)
     fit = 2 * fit + 0.3 * (spread.log() + 0.5 * (errors.detach() / spread) ** 2)
-    return (fit.mean(1) * (1 - senseless)).mean() + functional.binary_cross_entropy_with_logits(
-        odds, senseless
-    )
+    return (fit.mean(1) * (1 - senseless)).mean() + functional.binary_cross_entropy_with_logits(odds, senseless)
 
 
 def _change_loss(

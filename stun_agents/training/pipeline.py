@@ -61,9 +61,7 @@ def train(
     task = _task(env, dict(options or {}))
     known = [KnownAgent.of(partner, task.batch(1), index) for index, partner in enumerate(known_agents)]
     if 0 < len(known) < MIN_KNOWN_AGENTS:
-        raise ValueError(
-            f"give at least {MIN_KNOWN_AGENTS} known agents, with varied latents, not {len(known)}"
-        )
+        raise ValueError(f"give at least {MIN_KNOWN_AGENTS} known agents, with varied latents, not {len(known)}")
     trained_for = _trained_for(task)
     training = dataclasses.asdict(config) | {"known_latents": [agent.latent for agent in known]}
     wanted = storage.as_json({"trained_for": dataclasses.asdict(trained_for), "training": training})
@@ -94,9 +92,7 @@ def _trained_for(task: Task) -> TrainedFor:
     layout = task.layout
     seats = max((task.batch(1, variant).agents for variant in range(len(task.variants))), key=len)
     sizes = (task.observation_size, task.action_count)
-    return TrainedFor(
-        layout.name, layout.version, storage.as_json(layout.options), list(layout.agents), seats, *sizes
-    )
+    return TrainedFor(layout.name, layout.version, storage.as_json(layout.options), list(layout.agents), seats, *sizes)
 
 
 @contextmanager
@@ -114,9 +110,7 @@ def _claim(folder: Path, wanted: dict[str, Any]) -> Iterator[Path]:
     try:
         held = filelock.FileLock(lock).acquire(timeout=0)
     except filelock.Timeout:
-        raise FileExistsError(
-            f"another run is training in {folder}; wait for it, or choose a new folder"
-        ) from None
+        raise FileExistsError(f"another run is training in {folder}; wait for it, or choose a new folder") from None
     with held:
         if settings.exists():
             _require_same(folder, storage.read_json(settings, "checkpoint"), wanted)

@@ -23,6 +23,8 @@ class Plan:
     config: TrainConfig
     folder: Path
     known_agents: Sequence[KnownAgent] = ()
+    sees_goal: bool = True
+    """False, in the folder of a finished run, adds a baseline policy that is never shown a goal"""
 
     def jobs(self) -> list[Job]:
         """Every job, with the longest chain first, so that no core waits at the end."""
@@ -40,16 +42,13 @@ class Plan:
         ]
         jobs.append(Job(admitted, self._admit, (*runs, legs[half - 1]), "demonstrations"))
         jobs += [
-            Job(path, partial(self._record, shard), (admitted,), "demonstrations")
-            for shard, path in enumerate(shards)
+            Job(path, partial(self._record, shard), (admitted,), "demonstrations") for shard, path in enumerate(shards)
         ]
         jobs += [
             Job(path, partial(calibration.fit_fold, task, config, shards, fold), shards, "estimator")
             for fold, path in enumerate(folds)
         ]
-        jobs.append(
-            Job(calibrated, partial(calibration.calibrate, task, config, shards, folds), folds, "estimator")
-        )
+        jobs.append(Job(calibrated, partial(calibration.calibrate, task, config, shards, folds), folds, "estimator"))
         jobs.append(
             Job(
                 self._file("encoder"),
@@ -71,7 +70,7 @@ class Plan:
 
     @property
     def _legs(self) -> tuple[Path, ...]:
-        return self._files("policy", 2 * self.config.policy_legs)
+        return self._files("policy" if self.sees_goal else "blind", 2 * self.config.policy_legs)
 
     def _file(self, name: str) -> Path:
         return self.folder / f"{name}.safetensors"
@@ -98,4 +97,6 @@ class Plan:
         if leg >= self.config.policy_legs:
             guesses = storage.read_tree(self._file("calibration"), "checkpoint")["guesses"]
             company = (self._demonstrators(), policy.Guesses(**guesses))
-        policy.train_leg(self.task, self.config, leg, self._legs[leg - 1] if leg else None, company, output)
+        policy.train_leg(
+            self.task, self.config, self.sees_goal, leg, self._legs[leg - 1] if leg else None, company, output
+        )

@@ -57,9 +57,7 @@ class _Surrogates:
         if len(envs) == self._batch.num_envs:
             index = rng.choice(guesses.demonstrators)
             self._rows = rng.choice((guesses.demonstrators == index).nonzero()[0], len(envs))
-            self._player = self._demonstrators[index].seat(
-                self._batch, self._seats, guesses.latents[self._rows], rng
-            )
+            self._player = self._demonstrators[index].seat(self._batch, self._seats, guesses.latents[self._rows], rng)
         self._first[envs] = True
         latents, inferred = guesses.latents[self._rows[envs]], guesses.goals[self._rows[envs]]
         return latents, np.where(rng.random((len(envs), 1)) < _TOLD, latents, inferred)
@@ -73,6 +71,7 @@ class _Surrogates:
 def train_leg(
     task: Task,
     config: TrainConfig,
+    sees_goal: bool,
     leg: int,
     previous: Path | None,
     company: tuple[Sequence[Demonstrator], Guesses] | None,
@@ -85,15 +84,13 @@ def train_leg(
     with private_random_state():
         device = "cpu"
         if torch.cuda.is_available():
-            device = earlier["device"] if earlier else faster_device(task, config, ("cpu", "cuda"))
-        learner = _learner(task, config, company, rng, device)
+            device = earlier["device"] if earlier else faster_device(task, ("cpu", "cuda"))
+        learner = _learner(task, sees_goal, company, rng, device)
         if earlier:
             learner.restore(earlier["learner"])
         learner.learn(config.policy_steps // legs, leg / legs, (leg + 1) / legs)
-    actor = learner.actor(task.scales, config.sees_goal, task.observation_size)
-    storage.write_tree(
-        output, "checkpoint", {"learner": learner.to_tree(), "actor": actor.to_tree(), "device": device}
-    )
+    actor = learner.actor(task.scales, sees_goal, task.observation_size)
+    storage.write_tree(output, "checkpoint", {"learner": learner.to_tree(), "actor": actor.to_tree(), "device": device})
 
 
 def read_policy(checkpoint: Path) -> Network:
@@ -101,11 +98,11 @@ def read_policy(checkpoint: Path) -> Network:
     return Network(**storage.read_tree(checkpoint, "checkpoint")["actor"])
 
 
-def faster_device(task: Task, config: TrainConfig, devices: Sequence[str]) -> str:
+def faster_device(task: Task, devices: Sequence[str]) -> str:
     """Time a few updates on each device: beside a CPU simulator, a GPU often loses."""
 
     def seconds(device: str) -> float:
-        learner = _learner(task, config, None, np.random.default_rng(0), device)
+        learner = _learner(task, True, None, np.random.default_rng(0), device)
         learner.learn(1)
         start = perf_counter()
         learner.learn(2 * learner.model.num_timesteps)
@@ -116,12 +113,12 @@ def faster_device(task: Task, config: TrainConfig, devices: Sequence[str]) -> st
 
 def _learner(
     task: Task,
-    config: TrainConfig,
+    sees_goal: bool,
     company: tuple[Sequence[Demonstrator], Guesses] | None,
     rng: np.random.Generator,
     device: str,
 ) -> Learner:
-    lesson = Lesson(config.sees_goal, True, TEAM_SHARE, LEARNER.gamma)
+    lesson = Lesson(sees_goal, True, TEAM_SHARE, LEARNER.gamma)
     others = rng.permutation(np.arange(len(task.variants))[1:] if len(task.variants) > 1 else [0])
     tables = []
     for table in range(_TABLES):

@@ -13,7 +13,7 @@ from stun_agents.training.practice import Lesson, PracticeTable
 from stun_agents.training.surrogates import Surrogate, save_surrogates
 from stun_agents.training.task import Task
 
-_GENERALIST_EVERY = 13
+_GENERALIST_EVERY = 19
 _DQN_EVERY = 3
 _SMALL = ((32, 32), (32, 32), (24, 24), (64,), (24, 24, 24))
 
@@ -44,11 +44,13 @@ def recipe(task: Task, config: TrainConfig, index: int) -> Recipe:
         algorithm="dqn" if dqn else "ppo",
         hidden=pick((32, 32), (64, 64)) if generalist else pick(*_SMALL),
         activation="ReLU" if dqn else pick("ReLU", "Tanh"),
-        learning_rate=rng.uniform(3e-3, 8e-3),
-        gamma=pick(0.92, 0.94, 0.97) if dqn else pick(0.94, 0.97, 0.97, 0.985),
-        gae_lambda=rng.uniform(0.75, 0.92),
+        learning_rate=rng.uniform(3e-3, 7e-3),
+        gamma=pick(0.92, 0.94, 0.97) if dqn else pick(0.94, 0.97, 0.975, 0.985, 0.992),
+        gae_lambda=rng.uniform(0.75, 0.95),
         entropy=pick(0.0, 0.003, 0.01, 0.03),
+        rollout_steps=pick(4, 8, 16, 32),
         minibatch=512 if dqn else pick(1024, 2048),
+        epochs=pick(1, 1, 2),
     )
     steps = rng.uniform(0.5e6, 1.2e6) if dqn else rng.uniform(0.8e6, 2.4e6)
     return Recipe(
@@ -56,8 +58,8 @@ def recipe(task: Task, config: TrainConfig, index: int) -> Recipe:
         latent=None if generalist else task.layout.mixing.sample(rng, 1)[0],
         steps=round(steps * (3 if generalist else 1) * config.surrogate_length),
         slots=1024 if generalist and not dqn else 512,
-        variant=task.draw_variant(rng, 0.2),
-        team_share=pick(0.1, 0.4) if generalist else pick(0.1, 0.4, 1.0, 1.0),
+        variant=task.draw_variant(rng, 0.15),
+        team_share=pick(0.1, 0.4) if generalist else pick(0.2, 0.6, 1.0, 1.0, 1.0),
         seed=int(rng.integers(2**31)),
     )
 

@@ -35,9 +35,7 @@ class _Categorical(CategoricalDistribution):
 class _LocalActor(MlpExtractor):
     """The critic reads the whole input; the actor, only its first `actor_inputs` numbers."""
 
-    def __init__(
-        self, inputs: int, actor_inputs: int, hidden: list[int], activation: type[nn.Module]
-    ) -> None:
+    def __init__(self, inputs: int, actor_inputs: int, hidden: list[int], activation: type[nn.Module]) -> None:
         super().__init__(inputs, hidden, activation, "cpu")
         self.policy_net[0] = nn.Linear(actor_inputs, hidden[0])
         self._actor_inputs = actor_inputs
@@ -56,9 +54,7 @@ class CentralCriticPolicy(ActorCriticPolicy):
 
     def _build_mlp_extractor(self) -> None:
         assert isinstance(self.net_arch, list)
-        self.mlp_extractor = _LocalActor(
-            self.features_dim, self._actor_inputs, self.net_arch, self.activation_fn
-        )
+        self.mlp_extractor = _LocalActor(self.features_dim, self._actor_inputs, self.net_arch, self.activation_fn)
 
 
 class _Bootstrap(BaseCallback):

@@ -42,25 +42,20 @@ class Surrogate:
         )
         return NetworkPartner(network, Habits(temperature=float(self.samples)), goal)
 
-    def seat(
-        self, batch: BatchEnv, seats: Sequence[int], latents: NDArray, rng: np.random.Generator
-    ) -> Player:
+    def seat(self, batch: BatchEnv, seats: Sequence[int], latents: NDArray, rng: np.random.Generator) -> Player:
         """A player of rows [E * len(seats)] that, in each env, has its own latent and way of choosing."""
         count = len(latents)
         styles = np.stack([np.zeros(count), np.ones(count), rng.uniform(0.3, 1.5, count)])
         temperatures = self.samples * styles[rng.choice(3, count, p=(0.35, 0.45, 0.2)), np.arange(count)]
         noise = (rng.random(count) < 0.4) * rng.uniform(0, 0.25, count)
         goals, temperatures, noise = (
-            values.repeat(len(seats), 0).astype(np.float32)
-            for values in (latents, temperatures[:, None], noise)
+            values.repeat(len(seats), 0).astype(np.float32) for values in (latents, temperatures[:, None], noise)
         )
 
         def choose(observations: NDArray, masks: NDArray | None, first: NDArray | None) -> NDArray:
             scores = self.network(np.hstack([observations, goals]))
             explores = (rng.random(len(scores)) < noise)[:, None]
-            return choose_actions(
-                np.where(explores, 0, scores), masks, np.where(explores, 1, temperatures), rng
-            )
+            return choose_actions(np.where(explores, 0, scores), masks, np.where(explores, 1, temperatures), rng)
 
         return Player(Seat.of(batch, batch.agents[seats[0]]), choose)
 
@@ -82,9 +77,7 @@ class KnownAgent:
         partner.seat(batch, batch.agents[0], 0)
         return cls(partner, batch.mixing.canonical(batch.mixing.check(partner.latent)), group)  # type: ignore[arg-type]
 
-    def seat(
-        self, batch: BatchEnv, seats: Sequence[int], latents: NDArray, rng: np.random.Generator
-    ) -> Player:
+    def seat(self, batch: BatchEnv, seats: Sequence[int], latents: NDArray, rng: np.random.Generator) -> Player:
         """A player of rows [E * len(seats)]."""
         return self.partner.seat(batch, batch.agents[seats[0]], int(rng.integers(2**31)))
 

@@ -68,9 +68,7 @@ class TablesVecEnv(VecEnv):
         self._flag_timeouts = flag_timeouts
         self._bounds = np.cumsum([0, *(table.size for table in tables)])
         batch = tables[0].batch
-        super().__init__(
-            int(self._bounds[-1]), tables[0].observation_space, batch.action_spaces[batch.agents[0]]
-        )
+        super().__init__(int(self._bounds[-1]), tables[0].observation_space, batch.action_spaces[batch.agents[0]])
 
     def reset(self) -> NDArray:
         seeds = [self._seeds[0]] * len(self.tables)
@@ -88,9 +86,7 @@ class TablesVecEnv(VecEnv):
 
     def step_wait(self) -> VecEnvStepReturn:
         if self._actions.shape != (self.num_envs,):
-            raise ValueError(
-                f"give one action for each of the {self.num_envs} slots, not {self._actions.shape}"
-            )
+            raise ValueError(f"give one action for each of the {self.num_envs} slots, not {self._actions.shape}")
         shares = np.split(self._actions, self._bounds[1:-1])
         self._join([table.step(share) for table, share in zip(self.tables, shares, strict=True)])
         last = self.last
@@ -118,9 +114,7 @@ class TablesVecEnv(VecEnv):
         for batch in self._whole_batches(indices):
             setattr(batch, attr_name, value)
 
-    def env_method(
-        self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
-    ) -> list[Any]:
+    def env_method(self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any) -> list[Any]:
         if method_name == "action_masks":
             return list(self.action_masks()[list(self._get_indices(indices))])
         results = [getattr(batch, method_name)(*args, **kwargs) for batch in self._whole_batches(indices)]

@@ -40,9 +40,7 @@ class PredatorPreyBatch(BatchEnv):
         observations = np.empty(self._observations_shape, np.float32)
         credits = np.empty(self._credits_shape, np.float32)
         components = np.zeros(self._credits_shape[::2], np.float32)
-        simulation.step_envs(
-            self._rules, self._positions, self._chasers, actions, observations, components, credits
-        )
+        simulation.step_envs(self._rules, self._positions, self._chasers, actions, observations, components, credits)
         view = View(observations, self._masks.copy(), self._active.copy())
         return view, components, credits, np.zeros(self.num_envs, bool), {}
 

@@ -133,9 +133,7 @@ def _sense(
 ) -> tuple[float32, float32, float32, float32]:
     """Write a prey's observation; return its crowding, that by adults, its danger, and that from wolves."""
     crowding, by_adults, herd = _scan(rules, positions, env, prey, 0, n_prey, rules[_RESOURCE])
-    danger, by_wolves, pack = _scan(
-        rules, positions, env, prey, n_prey, positions.shape[1], rules[_PREDATION]
-    )
+    danger, by_wolves, pack = _scan(rules, positions, env, prey, n_prey, positions.shape[1], rules[_PREDATION])
     for axis in range(2):
         out[axis] = _TWO * positions[env, prey, axis] / rules[_FIELD] - _ONE
     at = 2
@@ -149,9 +147,7 @@ def _sense(
 
 
 @inlined
-def _charge(
-    column: float32, penalty: float32, causes: float32, components: NDArray, credits: NDArray
-) -> None:
+def _charge(column: float32, penalty: float32, causes: float32, components: NDArray, credits: NDArray) -> None:
     if column >= 0:
         components[np.uintp(column)] -= penalty
         credits[np.uintp(column)] = -penalty * causes
@@ -174,9 +170,7 @@ def _step_env(
     share = _ONE / float32(n_prey)  # Components are means over the prey.
     team = components[env]
     for prey in range(n_prey):
-        crowding, by_adults, danger, by_wolves = _sense(
-            rules, positions, env, prey, n_prey, observations[env, prey]
-        )
+        crowding, by_adults, danger, by_wolves = _sense(rules, positions, env, prey, n_prey, observations[env, prey])
         young, moved = float32(prey & 1), float32(actions[env, prey] != 0)
         own = credits[env, prey]
         # A prey causes as much crowding as it suffers, so its credit for crowding is double.

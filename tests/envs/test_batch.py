@@ -104,9 +104,7 @@ def test_set_latent_acts_at_once_and_holds_until_released():
     drawn, actions = batch.latents, np.ones((3, 4), int)
     batch.set_latent([SAFE, THRIFTY], [2, 0])
     step = batch.step(actions)
-    np.testing.assert_allclose(
-        step.rewards[:, 0], (step.components * [THRIFTY, drawn[1], SAFE]).sum(1), atol=1e-6
-    )
+    np.testing.assert_allclose(step.rewards[:, 0], (step.components * [THRIFTY, drawn[1], SAFE]).sum(1), atol=1e-6)
     batch.step(actions)
     assert batch.latents[[2, 0]].tolist() == [SAFE, THRIFTY]
     assert batch.latents[1].tolist() != drawn[1].tolist()

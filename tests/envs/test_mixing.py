@@ -13,9 +13,7 @@ def plain_reward(mixing, latent, components):
     if mixing.name == "linear":
         return sum(b * r for b, r in zip(latent, components, strict=True))
     if mixing.name == "softmax":
-        return sum(math.exp(b) * r for b, r in zip(latent, components, strict=True)) / sum(
-            map(math.exp, latent)
-        )
+        return sum(math.exp(b) * r for b, r in zip(latent, components, strict=True)) / sum(map(math.exp, latent))
     z = [(r - c) / s for r, c, s in zip(components, mixing.centres, mixing.scales, strict=True)]
     return sum(math.tanh(2 * np.dot(row, z)) for row in np.reshape(latent, (2, -1))) / 2
 
@@ -52,9 +50,7 @@ def test_the_reward_is_the_mixing_of_the_reported_components(name, k):
                     (k,),
                     np.int8,
                 )
-                assert rewards[agent] == pytest.approx(
-                    plain_reward(env.mixing, env.latent, components), abs=1e-5
-                )
+                assert rewards[agent] == pytest.approx(plain_reward(env.mixing, env.latent, components), abs=1e-5)
 
 
 def test_episodes_draw_from_the_priors():

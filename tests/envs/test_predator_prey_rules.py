@@ -37,9 +37,7 @@ def test_safety_by_hand():
 
 
 def test_cost_by_hand_and_a_push_against_the_wall_costs_too():
-    _, components, positions = play(
-        [[0, 0], [300, 295], [9, 99], [99, 9]], [], [LEFT, UP, STAY, DOWN], move_cost=0.4
-    )
+    _, components, positions = play([[0, 0], [300, 295], [9, 99], [99, 9]], [], [LEFT, UP, STAY, DOWN], move_cost=0.4)
     assert components["cost"] == pytest.approx(-0.3)
     np.testing.assert_allclose(positions, [[0, 0], [300, 300], [9, 99], [99, 0]], atol=1e-4)
 
@@ -51,15 +49,11 @@ def test_the_papers_flat_penalties_by_hand():
 
 def test_predators_take_different_prey_until_all_are_taken():
     *_, positions = play([[0, 100], [300, 100]], [[50, 100], [60, 100], [70, 100], [80, 100], [2, 101]])
-    np.testing.assert_allclose(
-        positions[2:], [[45, 100], [65, 100], [65, 100], [85, 100], [0, 101]], atol=1e-4
-    )
+    np.testing.assert_allclose(positions[2:], [[45, 100], [65, 100], [65, 100], [85, 100], [0, 101]], atol=1e-4)
 
 
 def test_observation_by_hand():
-    observations, *_ = play(
-        [[0, 150], [0, 250], [30, 110], [290, 150]], [[155, 150]], components=COMPONENTS[:3]
-    )
+    observations, *_ = play([[0, 150], [0, 250], [30, 110], [290, 150]], [[155, 150]], components=COMPONENTS[:3])
     herd, pack = [0.75, 0.45, -0.6, 0.5, 0, 0.5, 0, 0, 0], [0.25, 0.25, 0, 0, 0, 0, 0, 0, 0]
     np.testing.assert_allclose(observations["prey_0"], [-1, 0, *herd, *pack], atol=1e-6)
 
@@ -73,10 +67,7 @@ def test_what_is_out_of_view_leaves_no_trace():
 def reference_step(config, prey, predators, actions):
     """The rules in plain Python, written from the docs."""
     moves = [(0, 0), (-1, 0), (1, 0), (0, -1), (0, 1)]
-    prey = [
-        np.clip(p + config.prey_speed * np.array(moves[a]), 0, 300)
-        for p, a in zip(prey, actions, strict=True)
-    ]
+    prey = [np.clip(p + config.prey_speed * np.array(moves[a]), 0, 300) for p, a in zip(prey, actions, strict=True)]
     free, hunters = [], []
     for predator in predators:
         free = free or list(range(len(prey)))
@@ -84,9 +75,7 @@ def reference_step(config, prey, predators, actions):
         free.remove(target)
         gap = prey[target] - predator
         axis = int(abs(gap[1]) > abs(gap[0]))
-        hunters.append(
-            predator + np.eye(2)[axis] * np.clip(gap[axis], -config.predator_speed, config.predator_speed)
-        )
+        hunters.append(predator + np.eye(2)[axis] * np.clip(gap[axis], -config.predator_speed, config.predator_speed))
 
     def penalty(a, b, radius):
         distance = math.dist(a, b)
@@ -125,9 +114,7 @@ def reference_step(config, prey, predators, actions):
 )
 def test_the_simulator_matches_plain_loops(n_prey, n_predators, penalty, components, seed):
     rng = np.random.default_rng(seed)
-    lengths = dict(
-        zip(("view_radius", "resource_radius", "predation_radius"), rng.uniform(30, 300, 3), strict=True)
-    )
+    lengths = dict(zip(("view_radius", "resource_radius", "predation_radius"), rng.uniform(30, 300, 3), strict=True))
     speeds = dict(zip(("prey_speed", "predator_speed", "move_cost"), rng.uniform(0, 20, 3), strict=True))
     batch = predator_prey_v0.batch_env(
         1,
