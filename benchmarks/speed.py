@@ -19,6 +19,7 @@ from stable_baselines3 import PPO  # noqa: E402
 from benchmarks import settings  # noqa: E402
 from benchmarks.timing import PPO_SETTINGS, PPO_SLOTS, parallel_rate, rate  # noqa: E402
 from stun_agents import BatchVecEnv, STUNTeammate, partners  # noqa: E402
+from stun_agents.evaluation.rollouts import Match  # noqa: E402
 from stun_agents.training.ppo import BatchedPPO, CentralCriticPolicy  # noqa: E402
 from stun_agents.training.vec_env import Table, TablesVecEnv  # noqa: E402
 from stun_envs import predator_prey_v0  # noqa: E402
@@ -85,8 +86,6 @@ def teammate_figures(long_run: int) -> dict[str, Any]:
 
 def batched_teammate_rate(num_envs: int) -> float:
     """Env steps a second of `act`, `observe` and the env itself, beside a stranger."""
-    from stun_agents.evaluation.rollouts import Match
-
     team = STUNTeammate.pretrained("predator_prey", OURS, seed=0).batched(num_envs)
     match = Match(predator_prey_v0.batch_env(num_envs), team, partners.strangers(split="tuning")[:1], 0)
     return rate(lambda: match.total_reward(100), 100 * num_envs, 3)

@@ -56,12 +56,11 @@ class Study:
         return values.reshape(len(self.strangers), self.seeds, *values.shape[1:])
 
     def by_family(self, measure: Callable[..., Any], *tables: NDArray) -> dict[str, Any]:
-        """`measure` of the pool, and of each family."""
+        """`measure` of the pool, of the families that stock SB3 trained, and of each family."""
         families = np.array([stranger.family for stranger in self.strangers])
-        groups = {
-            "all": families == families,
-            **{name: families == name for name in dict.fromkeys(families.tolist())},
-        }
+        names = list(dict.fromkeys(families.tolist()))
+        unions = {"all": names, "stock SB3": ["ppo", "dqn", "a2c"], **{name: [name] for name in names}}
+        groups = {name: chosen for name, union in unions.items() if (chosen := np.isin(families, union)).any()}
         return {name: measure(*(table[chosen] for table in tables)) for name, chosen in groups.items()}
 
     def beliefs(self, pairs: Sequence[int], **options: Any) -> dict[int, Belief]:
@@ -132,6 +131,11 @@ def fixed_goals(bundle: Bundle) -> NDArray:
     return np.array([tenths for tenths in itertools.product(range(11), repeat=size) if sum(tenths) == 10]) / 10
 
 
+def relative_gain(better: NDArray, worse: NDArray) -> statistics.Estimate:
+    """The gain in pooled return, as a share of the size of the worse one."""
+    return statistics.bootstrap(lambda a, b: (a - b).mean() / abs(b.mean()), better, worse)
+
+
 def adaptation(study: Study, blind: Bundle | None = None) -> dict[str, Any]:
     """Returns when inferring, told and fixed, and the gap closed. `blind` was trained without goals."""
     goal = study.best_fixed_goal()
@@ -145,7 +149,7 @@ def adaptation(study: Study, blind: Bundle | None = None) -> dict[str, Any]:
         "best fixed goal": goal,
         "baseline": "best fixed goal" if fixed is at_goal else "blind policy",
         "returns": {name: study.by_family(statistics.mean, table) for name, table in tables.items()},
-        "told over best fixed goal": statistics.bootstrap(lambda a, b: (a - b).mean() / abs(b.mean()), told, at_goal),
+        "told over best fixed goal": relative_gain(told, at_goal),
         "inferring minus best fixed goal": study.by_family(statistics.mean, inferring - at_goal),
         "gap closed": study.by_family(statistics.gap_closed, inferring, told, fixed),
         "gap closed in the first episode": statistics.gap_closed(*(t[..., 0] for t in (inferring, told, fixed))),

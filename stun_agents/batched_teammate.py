@@ -108,7 +108,7 @@ class BatchedTeammate:
         if active is not None:
             seen[~_shaped("active", active, everyone.shape[:2], "b").take(seats, 1)] = 0
         seen = self._finite(seen, seats)
-        present = seen.any(2)
+        present = np.asarray(seen.any(2))
         count = self._bundle.trained_for.action_count
         if (illegal := present & ((taken < 0) | (taken >= count))).any():
             where = self._first(illegal, seats)

@@ -188,6 +188,6 @@ def _on_simplex(rows: NDArray) -> NDArray:
     return (rows.min(-1) >= -1e-6) & (np.abs(rows.sum(-1) - 1) <= _TOLERANCE)
 
 
-def _require(valid: NDArray, latents: NDArray, problem: str) -> None:
+def _require(valid: Any, latents: NDArray, problem: str) -> None:
     if not valid.all():
         raise ValueError(f"the latent {latents[valid.argmin()].round(4).tolist()} {problem}")

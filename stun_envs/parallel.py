@@ -1,5 +1,6 @@
 """The one PettingZoo adapter: a single env is a batch of one."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -23,7 +24,7 @@ class LatentEnv(ParallelEnv):
 
     def __init__(self, batch: BatchEnv, render_mode: str | None, reveal_latent: bool) -> None:
         self.layout = layout = batch.layout
-        self.metadata = {
+        self.metadata: dict[str, Any] = {
             "name": f"{layout.name}_v{layout.version}",
             "render_modes": ["human", "rgb_array"],
             "render_fps": 20,
@@ -107,7 +108,8 @@ class LatentEnv(ParallelEnv):
     def render(self, *_: Any) -> NDArray | None:
         """Return a frame in `rgb_array` mode, or show it in `human` mode. RLlib passes a stray argument."""
         if self.render_mode is None:
-            raise RuntimeError('to render, make the env with render_mode="rgb_array" or "human"')
+            warnings.warn('to render, make the env with render_mode="rgb_array" or "human"', stacklevel=2)
+            return None
         frame = self._batch.draw(0, self._teammates)
         if self.render_mode == "rgb_array":
             return frame

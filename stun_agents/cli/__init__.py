@@ -30,7 +30,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             or 0
         )
     except typer.TyperException as error:
-        message, status = f"{error.format_message()} See `stun --help`.", 2  # type: ignore[attr-defined]
+        message, status = f"{error.format_message()} See `stun --help`.", 2
     except (ValueError, OSError) as error:
         message, status = str(error), 1
     print("stun: error:", " ".join(message.split()), file=sys.stderr)

@@ -57,7 +57,8 @@ def run_demo(env: str, out: Path | None, seed: int, overwrite: bool) -> Demo:
     adaptive, fixed = (Match(make_batch(env, GAMES), mate.batched(GAMES), cast[:1], seed) for _ in range(2))
     fixed.team.goal = mate.goal
     steps = EPISODES_PER_STRANGER * adaptive.batch.max_cycles
-    meetings, frames, truths = [], [], []
+    frames, truths = [], []
+    meetings: list[Meeting] = []
     history: list[tuple[int, Belief]] = []
     for stranger in cast:
         adaptive.seat([stranger])
@@ -73,8 +74,8 @@ def run_demo(env: str, out: Path | None, seed: int, overwrite: bool) -> Demo:
         meetings.append(Meeting(stranger.name, latent, adaptive.team.belief.mean.mean(0), *returns))
 
     save_gif(folder / ANIMATION, frames)
-    figure = Figure((8, 3.2), layout="constrained")
-    draw_history(figure.subplots(), history, np.array(truths))
+    figure = Figure((6.2, 3.8), layout="constrained")
+    draw_history(figure, history, np.array(truths))
     with storage.replacing(folder / PLOT) as scratch:
         figure.savefig(scratch, format="png", dpi=110)
     return Demo(bundle.mixing.latent_names, meetings, folder / ANIMATION, folder / PLOT)

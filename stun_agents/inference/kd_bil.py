@@ -21,7 +21,7 @@ Distance = Callable[[NDArray, NDArray], NDArray]
 # Smaller factors are raised to this, which keeps their products clear of slow subnormal numbers.
 _LOG_FLOOR = -340.0
 _TRUSTED = np.exp(_LOG_FLOOR + 40)
-_ROWS_IN_CACHE = 32
+_ROWS_IN_CACHE = 64
 
 
 class Bandwidths(NamedTuple):
@@ -43,25 +43,29 @@ class KDBIL:
         kernel: Kernel = gaussian,
         distance: Distance = squared_euclidean,
     ) -> None:
-        self._points = np.asarray(points, np.float64)
-        self._bandwidth, self._kernel = bandwidths.points, kernel
-        squares = distance(np.asarray(latents, np.float64), np.asarray(candidates, np.float64))
-        log_kernels = kernel(squares / bandwidths.latents)
-        self._log_weights = log_kernels - log_sum_exp(log_kernels, 0)
-        self.weights = np.exp(np.maximum(self._log_weights, _LOG_FLOOR))
-        """[m, G]: w_j(R) at each candidate"""
+        self._bandwidths, self._kernel, self._distance = bandwidths, kernel, distance
+        self._latents, self._candidates = np.asarray(latents, np.float64), np.asarray(candidates, np.float64)
+        # Demonstrations at one point share its kernel, so their weights are added up once, here.
+        self._points, self._point_of = np.unique(np.asarray(points, np.float64), axis=0, return_inverse=True)
+        self._weights = np.zeros((len(self._points), len(candidates)))
+        each = np.exp(np.maximum(self._log_weights(self._candidates), _LOG_FLOOR))
+        for point, weights in zip(self._point_of, each, strict=True):
+            self._weights[point] += weights
 
     def log_likelihoods(self, observed: NDArray) -> NDArray:
         """[n, G]: log p(y_i | R) for points [n, d]. Their sum over i is the likelihood of Eq. 3."""
         squares = squared_euclidean(np.asarray(observed, np.float64), self._points)
-        log_kernels = self._kernel(squares / self._bandwidth)
+        log_kernels = self._kernel(squares / self._bandwidths.points)
         peaks = log_kernels.max(1, keepdims=True)
-        sums = np.exp(np.maximum(log_kernels - peaks, _LOG_FLOOR)) @ self.weights
+        sums = np.exp(np.maximum(log_kernels - peaks, _LOG_FLOOR)) @ self._weights
         result = np.log(sums) + peaks
         # The product is exact unless a sum is as small as the floor; redo those term by term.
-        for row in (sums < _TRUSTED).any(1).nonzero()[0]:
-            tiny = sums[row] < _TRUSTED
-            result[row, tiny] = log_sum_exp(log_kernels[row, :, None] + self._log_weights[:, tiny], 0)
+        tiny = sums < _TRUSTED
+        if len(columns := tiny.any(0).nonzero()[0]):
+            log_weights = self._log_weights(self._candidates[columns])
+            for row in tiny.any(1).nonzero()[0]:
+                terms = log_kernels[row, self._point_of, None] + log_weights[:, tiny[row, columns]]
+                result[row, tiny[row]] = log_sum_exp(terms, 0)
         return result
 
     def expectation(self, prior: NDArray, values: NDArray) -> Callable[[NDArray], NDArray]:
@@ -69,7 +73,11 @@ class KDBIL:
 
         With one point, Eq. 3 is linear in the point kernels, so the sum over candidates is done once, here.
         """
-        return _Expectation(self._points, self._bandwidth, self._kernel, self.weights, prior, values)
+        return _Expectation(self._points, self._bandwidths.points, self._kernel, self._weights, prior, values)
+
+    def _log_weights(self, candidates: NDArray) -> NDArray:
+        log_kernels = self._kernel(self._distance(self._latents, candidates) / self._bandwidths.latents)
+        return log_kernels - log_sum_exp(log_kernels, 0)
 
 
 class _Expectation:

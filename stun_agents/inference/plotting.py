@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
+from matplotlib.figure import Figure, FigureBase
 from numpy.typing import NDArray
 
 if TYPE_CHECKING:
@@ -16,33 +16,34 @@ _CORNERS = np.array([(0, 0), (1, 0), (0.5, 0.75**0.5)])
 
 def plot_belief(belief: "Belief", truth: NDArray | None) -> Figure:
     """The posterior now, and beside it its history if it has one."""
-    figure = Figure((10 if belief.history else 4.2, 3.8), layout="constrained")
-    panels = figure.subplots(1, 2, width_ratios=(2, 3)) if belief.history else [figure.subplots()]
+    has_history = len(belief.history) > 1
+    figure = Figure((10 if has_history else 4.2, max(3.8, 0.9 * len(belief.names))), layout="constrained")
+    panels = figure.subfigures(1, 2, width_ratios=(2, 3)) if has_history else [figure]
+    axes = panels[0].subplots()
     on_simplex = len(belief.names) == 3 and np.allclose(belief.candidates.sum(1), 1, atol=1e-3)
-    (_draw_simplex if on_simplex else _draw_marginals)(panels[0], belief, truth)
-    panels[0].set_title(f"{belief.pairs} pairs, surprise {belief.surprise:.2f}")
-    if belief.history:
-        truths = None if truth is None else np.tile(truth, (len(belief.history), 1))
-        draw_history(panels[1], belief.history, truths)
+    (_draw_simplex if on_simplex else _draw_marginals)(axes, belief, truth)
+    axes.set_title(f"{belief.pairs} pairs, surprise {belief.surprise:.2f}")
+    if has_history:
+        draw_history(panels[1], belief.history, None if truth is None else np.tile(truth, (len(belief.history), 1)))
     return figure
 
 
-def draw_history(axes: Axes, history: Sequence[tuple[int, "Belief"]], truths: NDArray | None) -> None:
-    """Each coordinate's mean and 90% interval over time, and dashed, the truths [len(history), size]."""
+def draw_history(figure: FigureBase, history: Sequence[tuple[int, "Belief"]], truths: NDArray | None) -> None:
+    """A row for each coordinate: its mean and 90% interval over time, and the truths [len(history), size]."""
     steps, beliefs = zip(*history, strict=True)
     means = np.array([belief.mean for belief in beliefs])
     lows, highs = np.array([belief.interval(0.9) for belief in beliefs]).swapaxes(0, 1)
-    for index, name in enumerate(beliefs[0].names):
-        colour = f"C{index}"
-        axes.plot(steps, means[:, index], color=colour, label=name)
-        axes.fill_between(steps, lows[:, index], highs[:, index], color=colour, alpha=0.15, linewidth=0)
+    rows = figure.subplots(means.shape[1], sharex=True, sharey=True)
+    for index, (axes, name) in enumerate(zip(rows, beliefs[0].names, strict=True)):
+        axes.plot(steps, means[:, index], color=f"C{index}")
+        axes.fill_between(steps, lows[:, index], highs[:, index], color=f"C{index}", alpha=0.2, linewidth=0)
         if truths is not None:
-            axes.step(steps, truths[:, index], "--", color=colour, linewidth=1.2, where="pre")
-    note = "mean and 90% interval" + ("" if truths is None else "; dashed: the truth")
-    axes.set(xlabel="env step", ylabel="latent", title=f"Belief ({note})")
-    axes.margins(x=0)
-    axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), frameon=False)
+            axes.step(steps, truths[:, index], "--", color="0.15", linewidth=1.1, where="pre")
+        axes.set_ylabel(name, rotation=0, ha="right", va="center")
+        axes.margins(x=0)
+        axes.spines[["top", "right"]].set_visible(False)
+    rows[0].set_title("Belief: mean and 90% interval" + ("" if truths is None else " (dashed: the truth)"))
+    rows[-1].set_xlabel("env step")
 
 
 def _draw_simplex(axes: Axes, belief: "Belief", truth: NDArray | None) -> None:

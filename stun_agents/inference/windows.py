@@ -20,7 +20,7 @@ MEMORY_PAIRS = 1000
 MAX_BYTES = 2**31
 
 _CHECK_EVERY = 5
-_AGES = np.array([2, 3, 4, 6, 8, 11, 16])
+_AGES = np.array([2, 4, 7, 11, 16])
 """How many checks ago a change is looked for."""
 
 _ENVS_AT_ONCE = 64

@@ -42,7 +42,7 @@ class NetworkPartner(Partner):
     @classmethod
     def from_tree(cls, tree: dict[str, Any]) -> Self:
         """Restore what `to_tree` gave."""
-        return cls(**tree | {"network": Network(**tree["network"]), "habits": Habits(**tree["habits"])})
+        return cls(Network(**tree["network"]), Habits(**tree["habits"]), tree["latent"], tree["name"], tree["family"])
 
     def _sit(self, seat: Seat, rng: np.random.Generator) -> Choose:
         seat.require("the partner's network", (self.network.inputs,), spaces.Discrete(self.network.outputs))

@@ -43,7 +43,7 @@ def admit(task: Task, config: TrainConfig, runs: Sequence[Path], policy: Network
     # In a run too short to teach anyone much, the better half stands in.
     bar = min(ADMISSION, float(np.median(skills))) if skills else ADMISSION
     admitted = [surrogate for surrogate, skill in zip(trained, skills, strict=True) if skill >= bar]
-    oddities = [_oddity(task, policy, index, rng) for index in range(config.streams // 24)]
+    oddities = [_oddity(task, policy, index, rng) for index in range(config.streams // 16)]
     senseless = [odd for odd in oddities if scores(odd, 0, range(_REFERENCES)).max() < ADMISSION]
     save_surrogates(output, admitted + senseless)
 
@@ -51,17 +51,17 @@ def admit(task: Task, config: TrainConfig, runs: Sequence[Path], policy: Network
 def _oddity(task: Task, policy: Network, index: int, rng: np.random.Generator) -> Surrogate:
     """A blind policy, a random network, or a good policy with its actions mixed up."""
     inputs, actions = policy.inputs, policy.outputs
-    kind = index % 4
-    if kind == 0:
-        logits = rng.choice([0, 1, 3, 30]) * rng.standard_normal(actions)
+    kind = index % 5
+    if kind < 2:
+        logits = rng.choice([0, 0.3, 1, 3, 100, 100]) * rng.standard_normal(actions)
         network = Network((np.zeros((inputs, actions)),), (logits,), "ReLU")
-    elif kind == 1:
+    elif kind == 2:
         widths = (inputs, 16, actions)
         weights = tuple(rng.choice([1, 4]) * rng.standard_normal(shape) / shape[0] ** 0.5 for shape in pairwise(widths))
         network = Network(weights, tuple(map(np.zeros, widths[1:])), "Tanh")
         network = network.on_raw_inputs(task.scales.centre, task.scales.spread)
     else:
-        mix_up = np.eye(actions)[rng.permutation(actions)] * (-1 if kind == 2 and rng.random() < 0.5 else 1)
+        mix_up = np.eye(actions)[rng.permutation(actions)] * (-1 if kind == 3 and rng.random() < 0.5 else 1)
         network = replace(
             policy,
             weights=(*policy.weights[:-1], policy.weights[-1] @ mix_up),

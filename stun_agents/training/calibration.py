@@ -5,12 +5,14 @@ the demonstrators are split in two, an encoder trained on each half embeds the o
 become the demonstrations of KD-BIL, with the errors that strangers will have.
 """
 
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from scipy.cluster.vq import kmeans2
 from scipy.stats import qmc
 
 from stun_agents import storage
@@ -32,7 +34,8 @@ from stun_envs.mixing import Linear, Mixing
 
 FOLDS = 2
 STEPS_PER_FALSE_ALARM = 2000
-_WINDOWS, _CANDIDATES, _PAPER_PAIRS, _STEADY_STREAMS = 3072, 1024, 3000, 600
+_WINDOWS, _CENTRES, _CANDIDATES = 4096, 768, 1024
+_PAPER_PAIRS, _STEADY_STREAMS = 3000, 600
 
 
 def fit_fold(task: Task, config: TrainConfig, shards: Sequence[Path], fold: int, output: Path) -> None:
@@ -70,7 +73,7 @@ def calibrate(task: Task, config: TrainConfig, shards: Sequence[Path], folds: Se
     )
     latents, (centre, unit) = streams.latents[rows], latent_units(task)
     smoothed = _swap_errors(points, centre + unit * points[:, : mixing.size], latents, rng)
-    shown = Demonstrations(points, smoothed, streams.groups[rows].astype(np.int32))
+    shown = Demonstrations(_coarsen(points, rng), smoothed, streams.groups[rows].astype(np.int32))
     uniforms = qmc.Sobol(mixing.size, rng=rng).random(_CANDIDATES).clip(1e-9)
     candidates = mixing.from_uniforms(uniforms).astype(np.float32)
     bandwidths = {
@@ -124,9 +127,20 @@ def _swap_errors(points: NDArray, predicted: NDArray, latents: NDArray, rng: np.
 
     A specialist's windows all share one latent, so without this the posterior is lumpy.
     """
-    nearest = squared_euclidean(points, points).argsort(1)
-    donors = nearest[np.arange(len(points)), rng.integers(len(points) // 10, size=len(points))]
-    return predicted + (latents - predicted)[donors]
+    rows = np.arange(len(points))
+    ranks = rng.integers(len(rows) // 10, size=(len(rows), 16))
+    donors = squared_euclidean(points, points).argsort(1)[rows[:, None], ranks]
+    donors[:, -1] = rows  # A window keeps its own error if every other would take it out of range.
+    offers = latents[donors] + (predicted[:, None] - predicted[donors])
+    in_range = ((offers >= latents.min(0)) & (offers <= latents.max(0))).all(2)
+    return offers[rows, in_range.argmax(1)]
+
+
+def _coarsen(points: NDArray, rng: np.random.Generator) -> NDArray:
+    """Move each point to the centre of its k-means cluster. A belief costs one kernel per distinct point."""
+    with warnings.catch_warnings(action="ignore"):  # An empty cluster is simply unused.
+        centres, labels = kmeans2(points, min(_CENTRES, len(points) // 2), minit="points", rng=rng)
+    return centres[labels]
 
 
 def _features(task: Task, encoder: Encoder, observations: NDArray, actions: NDArray) -> NDArray:

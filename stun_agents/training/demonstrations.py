@@ -15,7 +15,7 @@ from stun_agents.training.surrogates import Demonstrator
 from stun_agents.training.task import Task
 
 SHARDS = 4
-_SENSELESS_SHARE, _GENERALIST_SHARE = 0.12, 0.25
+_SENSELESS_SHARE, _GENERALIST_SHARE = 0.18, 0.2
 
 
 @dataclass(frozen=True)

@@ -113,7 +113,8 @@ def _reading_loss(
     # The deviation is fitted to the errors without steering the mean, which would give up on hard windows.
     fit = functional.smooth_l1_loss(mean, targets, reduction="none", beta=0.5)
     fit = 2 * fit + 0.3 * (spread.log() + 0.5 * (errors.detach() / spread) ** 2)
-    return (fit.mean(1) * (1 - senseless)).mean() + functional.binary_cross_entropy_with_logits(odds, senseless)
+    surprise = functional.binary_cross_entropy_with_logits(odds, senseless, 1 + 2 * senseless)
+    return (fit.mean(1) * (1 - senseless)).mean() + surprise
 
 
 def _change_loss(

@@ -47,7 +47,7 @@ class Surrogate:
         count = len(latents)
         styles = np.stack([np.zeros(count), np.ones(count), rng.uniform(0.3, 1.5, count)])
         temperatures = self.samples * styles[rng.choice(3, count, p=(0.35, 0.45, 0.2)), np.arange(count)]
-        noise = (rng.random(count) < 0.4) * rng.uniform(0, 0.25, count)
+        noise: NDArray = (rng.random(count) < 0.4) * rng.uniform(0, 0.25, count)
         goals, temperatures, noise = (
             values.repeat(len(seats), 0).astype(np.float32) for values in (latents, temperatures[:, None], noise)
         )

@@ -5,6 +5,7 @@ depend on the data: with so few animals, one mispredicted branch costs more than
 """
 
 import math
+from typing import Any
 
 import numpy as np
 from numpy import float32
@@ -21,7 +22,7 @@ NEIGHBOURS = 3
 
 _FIELD, _PREY_SPEED, _PREDATOR_SPEED, _VIEW, _RESOURCE, _PREDATION, _MOVE_COST, _FLAT, _KINDS = range(9)
 _COLUMNS = 9
-_ZERO, _ONE, _TWO, _TINY = float32(0), float32(1), float32(2), float32(1e-20)
+_ZERO, _ONE, _TWO, _TINY = np.array([0, 1, 2, 1e-20], float32)
 
 # A neighbour's key holds its squared distance above its index, so min and max alone sort neighbours.
 _INDEX_BITS = 11
@@ -42,7 +43,7 @@ def pack_rules(config: PredatorPreyConfig) -> NDArray:
 
 
 @inlined
-def _key(squared_distance: float32, index: int) -> int:
+def _key(squared_distance: float32, index: int) -> Any:
     # The bits of a float that is not negative sort as the float does.
     return (np.int64(float32(squared_distance).view(np.int32)) << _INDEX_BITS) | index
 

@@ -42,6 +42,7 @@ def test_a_point_far_from_every_demonstration_does_not_underflow():
 )
 def test_it_matches_the_equation_term_by_term_at_any_bandwidth(seed, h, h_latent, kernel):
     points, latents, candidates, observed = np.random.default_rng(seed).random((4, 7, 3))
+    points[5] = points[2]
     found = KDBIL(points, latents, candidates, Bandwidths(h, h_latent), kernel).log_likelihoods(observed)
     for i, y in enumerate(observed):
         for g, candidate in enumerate(candidates):
@@ -79,10 +80,10 @@ def test_chosen_bandwidths_recover_a_known_posterior(noise):
     groups = np.arange(400).repeat(3)
     latents = rng.normal(size=(400, 1))
     points = (latents + noise * rng.normal(size=(400, 1)))[groups]
-    candidates = rng.normal(size=(2000, 1))
+    candidates = rng.normal(size=(1000, 1))
     shown = Demonstrations(points, latents[groups], groups)
     bandwidths = choose_bandwidths(shown, candidates, gaussian, squared_euclidean)
-    weights = posterior(KDBIL(points, shown.latents, candidates, bandwidths).log_likelihoods([[0.3]]), np.ones(2000))[0]
+    weights = posterior(KDBIL(points, shown.latents, candidates, bandwidths).log_likelihoods([[0.3]]), np.ones(1000))[0]
     mean = weights @ candidates[:, 0]
     deviation = math.sqrt(weights @ (candidates[:, 0] - mean) ** 2)
     assert mean == pytest.approx(0.3 / (1 + noise**2), abs=noise / 2)

@@ -30,7 +30,7 @@ def learner(lesson, seed=0, **settings):
 def test_stock_ppo_learns_to_rest_and_repeats_exactly():
     def trained(seed):
         env = VecMonitor(BatchVecEnv(batch_env(16, latent=[0, 0, 1], max_cycles=10)))
-        return PPO("MlpPolicy", env, n_steps=20, batch_size=320, learning_rate=3e-3, seed=seed).learn(12_000)
+        return PPO("MlpPolicy", env, n_steps=20, batch_size=320, learning_rate=3e-3, gamma=0.1, seed=seed).learn(12_000)
 
     first, again, other = map(trained, (0, 0, 1))
     assert torch.equal(weights(first), weights(again))

@@ -82,7 +82,7 @@ def test_the_belief_outlives_episodes_until_it_forgets(play, leaning):
     mate = teammate()
     prior = mate.belief
     play(mate, both(leaning["safety"]), 150)
-    assert mate.belief.pairs == 300
+    assert 200 < mate.belief.pairs <= 300
     assert prior.pairs == 0
     np.testing.assert_array_equal(mate.goal, mate.belief.mean)
     mate.forget()

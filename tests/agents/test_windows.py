@@ -5,7 +5,8 @@ from stun_agents.inference.windows import MEMORY_PAIRS, AdaptiveWindow, Queue
 
 
 def shifted(before, after):
-    return np.abs(before[:, 0] / before[:, 1].clip(1) - after[:, 0] / after[:, 1].clip(1))
+    """Log-odds that pass 0 when the two means are 0.5 apart."""
+    return np.abs(before[:, 0] / before[:, 1].clip(1) - after[:, 0] / after[:, 1].clip(1)) - 0.5
 
 
 def feed(window, values, steps):
@@ -31,11 +32,19 @@ def test_the_queue_holds_the_last_300_pairs_of_each_track():
 
 
 def test_a_change_drops_the_old_evidence_of_that_partner_in_that_env_alone():
-    window = AdaptiveWindow(2, 1, shifted, threshold=0.9)
+    window = AdaptiveWindow(2, 1, shifted, threshold=0.4)
     feed(window, [[0, 0], [0, 0]], 100)
     feed(window, [[0, 1], [0, 0]], 30)
     assert window.changes.tolist() == [[0, 0, 1], [0, 0, 0]]
     assert window.sums[0].tolist() == [[30, 260], [0, 130], [30, 30]]
+
+
+def test_doubt_short_of_a_change_fades_the_old_evidence():
+    window = AdaptiveWindow(1, 1, shifted, threshold=0.5 + np.log(4))
+    feed(window, [[0]], 100)
+    feed(window, [[1]], 10)
+    assert not window.changes.any()
+    np.testing.assert_allclose(window.sums[0, 1], [10, 10 + 75], rtol=1e-5)
 
 
 def test_old_evidence_fades_so_that_a_slow_drift_is_followed():

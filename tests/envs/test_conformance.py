@@ -84,7 +84,8 @@ def test_playing_stays_in_bounds_and_imports_neither_torch_nor_the_agents(tmp_pa
 import sys, numpy as np, stun_envs
 from stun_envs.predator_prey.config import COMPONENTS
 for prey, predators in (1, 0), (1, 5), (2, 1), (9, 30):
-    batch = stun_envs.predator_prey_v0.batch_env(3, n_prey=prey, n_predators=predators, components=COMPONENTS, max_cycles=5)
+    options = {"n_prey": prey, "n_predators": predators, "components": COMPONENTS, "max_cycles": 5}
+    batch = stun_envs.predator_prey_v0.batch_env(3, **options)
     batch.reset(seed=0)
     for actions in np.random.default_rng(0).integers(5, size=(12, 3, prey)):
         batch.step(actions)

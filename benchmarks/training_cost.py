@@ -1,0 +1,38 @@
+"""The time and memory of `stun train predator_prey`: `python -m benchmarks.training_cost OUT`."""
+
+import argparse
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from benchmarks import settings
+
+
+def resident_megabytes(group: int) -> float:
+    """The sum over a process group. Shared libraries count once for each process, so this errs high."""
+    listing = subprocess.run(["ps", "-A", "-o", "pgid=,rss="], capture_output=True, text=True, check=True).stdout
+    return sum(int(rss) for pgid, rss in map(str.split, listing.splitlines()) if int(pgid) == group) / 1024
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("out", type=Path, help="a new folder")
+    parser.add_argument("--save", action="store_true", help="replace the figures in benchmarks/results")
+    arguments = parser.parse_args()
+    if arguments.out.exists():
+        parser.error(f"{arguments.out} exists, and a resumed run would look faster than it is")
+    command = [Path(sys.executable).with_name("stun"), "train", "predator_prey", "--out", arguments.out]
+    start, peak = time.perf_counter(), 0.0
+    with subprocess.Popen(command, process_group=0) as process:
+        try:
+            while process.poll() is None:
+                peak = max(peak, resident_megabytes(process.pid))
+                time.sleep(0.5)
+        finally:
+            process.kill()
+    if process.returncode:
+        sys.exit(process.returncode)
+    figures = {"seconds": time.perf_counter() - start, "peak megabytes": peak, "cores": os.cpu_count()}
+    settings.report("training_cost", figures, arguments.save)
