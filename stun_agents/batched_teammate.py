@@ -103,21 +103,22 @@ class BatchedTeammate:
         seats = [seat for seat in range(everyone.shape[1]) if seat not in self.seats]
         if not seats and self._told is None:
             raise ValueError("the teammate holds every seat, so it has no partner to read; give it a goal")
-        taken = _shaped("actions", actions, everyone.shape[:2], "iu").take(seats, 1)
-        seen = everyone.take(seats, 1)
+        taken, every_seat = _shaped("actions", actions, everyone.shape[:2], "iu"), range(everyone.shape[1])
         if active is not None:
-            seen[~_shaped("active", active, everyone.shape[:2], "b").take(seats, 1)] = 0
-        seen = self._finite(seen, seats)
-        present = np.asarray(seen.any(2))
-        count = self._bundle.trained_for.action_count
+            everyone = np.where(_shaped("active", active, taken.shape, "b")[..., None], everyone, 0)
+        everyone = self._finite(everyone, every_seat)
+        present, count = np.asarray(everyone.any(2)), self._bundle.trained_for.action_count
         if (illegal := present & ((taken < 0) | (taken >= count))).any():
-            where = self._first(illegal, seats)
+            where = self._first(illegal, every_seat)
             raise ValueError(f"the action {taken[illegal][0]} of {where} is out of range; use 0 to {count - 1}")
+        if self._told is not None:
+            return
         if allowed is not None:
-            present &= allowed.take(seats, 1).sum(2) > 1
-        if self._told is None:
-            self._tracker.add(encode_pairs(seen[present], taken[present].astype(np.intp), count), present)
-            self._partner_seats = max(seats, self._partner_seats, key=len)
+            present &= allowed.sum(2) > 1
+        present[:, self.seats] = False
+        pairs = encode_pairs(everyone[present], taken[present].astype(np.intp), count)
+        self._tracker.add(pairs, present.take(seats, 1))
+        self._partner_seats = max(seats, self._partner_seats, key=len)
 
     def forget(self, envs: ArrayLike | None = None) -> None:
         """Go back to the prior in `envs` (default: all)."""
@@ -139,14 +140,14 @@ class BatchedTeammate:
         shape = (*everyone.shape[:2], env.action_count)
         return everyone, None if masks is None else _shaped("masks", masks, shape, "biuf")
 
-    def _finite(self, observations: NDArray, seats: list[int]) -> NDArray:
+    def _finite(self, observations: NDArray, seats: Sequence[int]) -> NDArray:
         if np.abs(observations).max(initial=0) <= _LARGEST:
             return observations
         if (broken := ~np.isfinite(observations).all(2)).any():
             raise ValueError(f"the observation of {self._first(broken, seats)} holds a NaN or an infinity")
         return observations.clip(-_LARGEST, _LARGEST)
 
-    def _first(self, flags: NDArray, seats: list[int]) -> str:
+    def _first(self, flags: NDArray, seats: Sequence[int]) -> str:
         env, column = np.argwhere(flags)[0]
         return self._name(seats[column]) + (f" in env {env}" if self.num_envs > 1 else "")
 

@@ -35,11 +35,11 @@ class TrainedFor:
     action_count: int
 
     def check(self, env: Any, mixing: Mixing) -> None:
-        """Refuse a PettingZoo env or a batch that the bundle was not trained for."""
-        layout = getattr(getattr(env, "unwrapped", env), "layout", None)
+        """Refuse a PettingZoo env that the bundle was not trained for."""
+        layout = getattr(env.unwrapped, "layout", None)
         if isinstance(layout, Layout):
             self._check_layout(layout, mixing)
-        for agent in getattr(env, "possible_agents", None) or env.agents:
+        for agent in env.possible_agents:
             shape, actions = (self.observation_size,), spaces.Discrete(self.action_count)
             Seat.of(env, agent).require(f"this bundle, trained for {self.env},", shape, actions)
 

@@ -122,11 +122,11 @@ class STUNTeammate:
         names, count = self._team.seat_names, self.bundle.trained_for.action_count
         self._check_known("observations", observations)
         self._check_known("actions", actions)
-        partners = [name for name in observations if name not in self.agents and actions.get(name) is not None]
+        acted = [name for name in observations if actions.get(name) is not None]
         width = 1 + max(map(names.index, [*self.agents, *observations, *self.bundle.trained_for.agents]))
-        rows, masks = self._stack(partners, observations, infos, width)
+        rows, masks = self._stack(acted, observations, infos, width)
         taken = np.zeros((1, width), np.int64)
-        for name in partners:
+        for name in acted:
             taken[0, names.index(name)] = one_action(actions, name, count)
         self._team.observe(rows, taken, masks)
         self._met.update(observations)

@@ -20,15 +20,9 @@ app.command()(train)
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status. Bad input gets one line, with no traceback."""
+    words = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
     try:
-        return (
-            app(
-                list(sys.argv[1:] if arguments is None else arguments) or ["--help"],
-                "stun",
-                standalone_mode=False,
-            )
-            or 0
-        )
+        return app(words, "stun", standalone_mode=False) or 0
     except typer.TyperException as error:
         message, status = f"{error.format_message()} See `stun --help`.", 2
     except (ValueError, OSError) as error:

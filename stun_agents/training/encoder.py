@@ -1,7 +1,5 @@
 """Training the encoder: windows of pairs to the latent, to surprise, and to a change of partner."""
 
-from collections.abc import Callable, Iterable
-
 import numpy as np
 import torch
 from numpy.typing import NDArray
@@ -11,6 +9,7 @@ from stun_agents.inference.embedding import Encoder, contrast, describe, encode_
 from stun_agents.networks import Network, torch_mlp
 from stun_agents.training.config import STREAM_STEPS
 from stun_agents.training.demonstrations import Streams
+from stun_agents.training.descent import minimise
 from stun_agents.training.learners import private_random_state
 from stun_agents.training.task import Task
 
@@ -18,24 +17,6 @@ _FEATURES, _HIDDEN = 48, 96
 _PAIRS_PER_STEP = 14400
 _CROPS = (30, 75, 150, STREAM_STEPS)
 _WINDOWS, _SPLITS = 6, 3
-
-
-def minimise(
-    loss: Callable[[int], torch.Tensor],
-    parameters: Iterable[torch.nn.Parameter],
-    steps: int,
-    decay: float = 0.0,
-) -> None:
-    """Take `steps` steps of AdamW on `loss(step)`, with a rate that rises and then falls."""
-    weights = list(parameters)
-    optimiser = torch.optim.AdamW(weights, weight_decay=decay, fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 6e-3, steps, pct_start=0.15)
-    for step in range(steps):
-        optimiser.zero_grad()
-        loss(step).backward()
-        torch.nn.utils.clip_grad_norm_(weights, 1.0)
-        optimiser.step()
-        schedule.step()
 
 
 def latent_units(task: Task) -> tuple[NDArray, float]:

@@ -8,7 +8,7 @@ from pathlib import Path
 from stun_agents import storage
 from stun_agents.inference.model import InferenceModel
 from stun_agents.networks import Network
-from stun_agents.training import admission, calibration, demonstrations, policy, population
+from stun_agents.training import admission, calibration, cross_fitting, demonstrations, policy, population
 from stun_agents.training.config import TrainConfig
 from stun_agents.training.jobs import Job
 from stun_agents.training.surrogates import Demonstrator, KnownAgent, load_surrogates
@@ -31,7 +31,7 @@ class Plan:
         task, config, half = self.task, self.config, self.config.policy_legs
         admitted, calibrated = self._file("admitted"), self._file("calibration")
         runs, shards = self._runs, self._files("demonstrations", demonstrations.SHARDS)
-        folds, legs = self._files("fold", calibration.FOLDS), self._legs
+        folds, legs = self._files("fold", cross_fitting.FOLDS), self._legs
         jobs = [
             Job(path, partial(self._leg, leg), (*legs[:leg][-1:], *[calibrated][: leg >= half]), "policy")
             for leg, path in enumerate(legs)
@@ -45,14 +45,14 @@ class Plan:
             Job(path, partial(self._record, shard), (admitted,), "demonstrations") for shard, path in enumerate(shards)
         ]
         jobs += [
-            Job(path, partial(calibration.fit_fold, task, config, shards, fold), shards, "estimator")
+            Job(path, partial(cross_fitting.fit_fold, task, config, shards, fold), shards, "estimator")
             for fold, path in enumerate(folds)
         ]
         jobs.append(Job(calibrated, partial(calibration.calibrate, task, config, shards, folds), folds, "estimator"))
         jobs.append(
             Job(
                 self._file("encoder"),
-                partial(calibration.fit_encoder, task, config, shards),
+                partial(cross_fitting.fit_encoder, task, config, shards),
                 shards,
                 "estimator",
             )

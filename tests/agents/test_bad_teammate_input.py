@@ -64,6 +64,8 @@ def test_bad_options(options, message):
         ({"prey_1": np.full(20, np.inf)}, {}, "observation of prey_1 holds a NaN or an infinity"),
         ({"prey_1": "left"}, {}, "observation of prey_1"),
         ({}, {"prey_1": 5}, "action of prey_1 must be an integer from 0 to 4"),
+        ({"prey_3": np.full(20, np.nan)}, {}, "observation of prey_3 holds a NaN"),
+        ({}, {"prey_2": 7}, "action of prey_2"),
         ({}, {"prey_1": -1}, "action of prey_1"),
         ({}, {"prey_1": 0.5}, "action of prey_1"),
         ({}, {"pray_1": 0}, "unknown seat 'pray_1'"),

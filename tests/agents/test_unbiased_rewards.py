@@ -5,7 +5,7 @@ import pytest
 
 from stun_agents.inference.debiasing import debias, moment_terms
 from stun_agents.inference.kd_bil import KDBIL, Bandwidths, posterior
-from stun_agents.training.calibration import train_debiaser
+from stun_agents.training.debiaser import train_debiaser
 from stun_envs.mixing import make_mixing
 
 LINEAR, SOFTMAX = (make_mixing(name, "ab", (0, 0), (1, 1)) for name in ("linear", "softmax"))
