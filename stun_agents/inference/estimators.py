@@ -19,6 +19,9 @@ PAPER_BANDWIDTHS = Bandwidths(0.03, 0.03)
 _AGREEMENT = 1.5
 """Partners agree while their predicted means, give or take this many deviations, overlap."""
 
+_SURE = 0.9
+"""Partners also disagree if one is this surely sensible and another this surely senseless."""
+
 
 class Estimator(ABC):
     """Turns pairs into features, a window's sums into a summary, and a summary into a posterior.
@@ -132,14 +135,13 @@ class LearnedEstimator(Estimator):
         shares = super().shares(summaries)
         if summaries.shape[1] > 2:
             own, size = summaries[:, 1:], self.mixing.size
-            seen, trust = own[..., -1] > 0, _trust(own)
-            means = own[..., :size]
-            reach = np.where(seen[..., None], _AGREEMENT * own[..., size:-2], np.inf)
+            means, trust = own[..., :size], _trust(own)
+            # What is predicted of a senseless partner means nothing, so it cannot disagree in that way.
+            reach = np.where(trust[..., None] > 0.5, _AGREEMENT * own[..., size:-2], np.inf)
             apart = ((means - reach).max(1) > (means + reach).min(1)).any(1)
-            apart |= (trust.max(1) > 0.5) & (own[..., -2].max(1) > 0.9)
+            apart |= (trust.max(1) > _SURE) & (own[..., -2].max(1) > _SURE)
             if apart.any():
-                votes = trust[apart] + 1e-6 * seen[apart]
-                shares[apart, 0], shares[apart, 1:] = 0, votes / votes.sum(1, keepdims=True)
+                shares[apart, 0], shares[apart, 1:] = 0, trust[apart] / trust[apart].sum(1, keepdims=True)
         return shares
 
 

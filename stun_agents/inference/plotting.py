@@ -1,7 +1,7 @@
 """Figures of a belief. They need no display, and leave pyplot's state alone."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -18,7 +18,7 @@ def plot_belief(belief: "Belief", truth: NDArray | None) -> Figure:
     """The posterior now, and beside it its history if it has one."""
     has_history = len(belief.history) > 1
     figure = Figure((10 if has_history else 4.2, max(3.8, 0.9 * len(belief.names))), layout="constrained")
-    panels = figure.subfigures(1, 2, width_ratios=(2, 3)) if has_history else [figure]
+    panels: Any = figure.subfigures(1, 2, width_ratios=(2, 3)) if has_history else [figure]
     axes = panels[0].subplots()
     on_simplex = len(belief.names) == 3 and np.allclose(belief.candidates.sum(1), 1, atol=1e-3)
     (_draw_simplex if on_simplex else _draw_marginals)(axes, belief, truth)
@@ -33,7 +33,7 @@ def draw_history(figure: FigureBase, history: Sequence[tuple[int, "Belief"]], tr
     steps, beliefs = zip(*history, strict=True)
     means = np.array([belief.mean for belief in beliefs])
     lows, highs = np.array([belief.interval(0.9) for belief in beliefs]).swapaxes(0, 1)
-    rows = figure.subplots(means.shape[1], sharex=True, sharey=True)
+    rows = figure.subplots(means.shape[1], sharex=True, sharey=True, squeeze=False)[:, 0]
     for index, (axes, name) in enumerate(zip(rows, beliefs[0].names, strict=True)):
         axes.plot(steps, means[:, index], color=f"C{index}")
         axes.fill_between(steps, lows[:, index], highs[:, index], color=f"C{index}", alpha=0.2, linewidth=0)

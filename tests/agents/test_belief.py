@@ -133,6 +133,6 @@ def test_the_history_stays_bounded_and_is_plotted(play, leaning):
     play(mate, dict.fromkeys(["prey_0", "prey_1"], leaning["greedy"]), 600)
     steps = [step for step, _ in mate.belief.history]
     assert steps == list(range(0, 601, 4))
-    posterior, history = mate.belief.plot(truth=leaning["greedy"].latent).axes
+    posterior, history, *_ = mate.belief.plot(truth=leaning["greedy"].latent).axes
     assert {text.get_text() for text in posterior.texts} == {"greedy", "safety", "cost"}
     assert history.lines[0].get_ydata()[-1] == pytest.approx(mate.belief.mean[0])
