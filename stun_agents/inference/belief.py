@@ -75,8 +75,9 @@ class Belief:
 
     @property
     def surprise(self) -> Any:
-        """From 0 to 1: how unlike every surrogate the play is. It is 0 before any evidence."""
-        return self._out((self._shares * self._summaries[..., -2]).sum(1).clip(0, 1))
+        """From 0 to 1: how unlike every surrogate the play is. Of partners who disagree, the largest."""
+        each = self._summaries[..., -2]
+        return self._out(np.where(self._shares[:, 0] > 0, each[:, 0], each[:, 1:].max(1, initial=0)))
 
     @property
     def pairs(self) -> Any:

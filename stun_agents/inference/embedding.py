@@ -74,7 +74,8 @@ class Encoder:
     def embed(self, windows: NDArray) -> tuple[NDArray, NDArray]:
         """Windows [B, F + 1] to points [B, 2k] and surprise [B]."""
         mean, spread, odds = summarise(self.head, describe(windows))
-        return np.hstack([mean, spread]), 0.5 + 0.5 * np.tanh(odds / 2)
+        # The odds are squared: training overweights senseless play, which leaves a trace of it in every window.
+        return np.hstack([mean, spread]), 0.5 + 0.5 * np.tanh(odds)
 
     def change_odds(self, before: NDArray, after: NDArray) -> NDArray:
         """Log-odds [B] that two successive windows come from partners who want different things."""

@@ -19,8 +19,8 @@ PAPER_BANDWIDTHS = Bandwidths(0.03, 0.03)
 _AGREEMENT = 1.5
 """Partners agree while their predicted means, give or take this many deviations, overlap."""
 
-_SURE = 0.9
-"""Partners also disagree if one is this surely sensible and another this surely senseless."""
+_SENSIBLE, _SENSELESS = 0.25, 0.9
+"""Partners also disagree if one's surprise is below the first and another's above the second."""
 
 
 class Estimator(ABC):
@@ -139,7 +139,7 @@ class LearnedEstimator(Estimator):
             # What is predicted of a senseless partner means nothing, so it cannot disagree in that way.
             reach = np.where(trust[..., None] > 0.5, _AGREEMENT * own[..., size:-2], np.inf)
             apart = ((means - reach).max(1) > (means + reach).min(1)).any(1)
-            apart |= (trust.max(1) > _SURE) & (own[..., -2].max(1) > _SURE)
+            apart |= (trust.max(1) > 1 - _SENSIBLE) & (own[..., -2].max(1) > _SENSELESS)
             if apart.any():
                 shares[apart, 0], shares[apart, 1:] = 0, trust[apart] / trust[apart].sum(1, keepdims=True)
         return shares

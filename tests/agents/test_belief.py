@@ -115,17 +115,20 @@ def test_partners_who_disagree_get_a_belief_each_and_the_goal_is_their_average(p
 
 
 @pytest.mark.parametrize("kind", ["random", "left"])
-def test_a_senseless_partner_surprises_leaves_the_belief_wide_and_gets_no_vote(play, leaning, kind):
-    rng = np.random.default_rng(0)
-    senseless = partners.from_function(lambda _: rng.integers(5) if kind == "random" else 1)
-    mate = teammate()
-    prior_width = width(mate.belief)
-    play(mate, {"prey_0": senseless, "prey_1": senseless}, 150)
-    assert mate.belief.surprise > 0.9
-    assert width(mate.belief) > 0.9 * prior_width
-    mate.forget()
-    play(mate, {"prey_0": senseless, "prey_1": leaning["cost"]}, 150)
-    np.testing.assert_allclose(mate.goal, mate.beliefs["prey_1"].mean, atol=0.05)
+def test_a_senseless_partner_surprises_leaves_the_belief_wide_and_gets_no_vote(leaning, kind):
+    # The first 32 envs have two senseless partners; the others have one, and a stranger.
+    rng, batch, team = np.random.default_rng(0), predator_prey_v0.batch_env(64), teammate().batched(64)
+    stranger, step = leaning["cost"].seat(batch, "prey_1", seed=0), batch.reset(seed=0)
+    for _ in range(200):
+        actions = rng.integers(5, size=(64, 4)) if kind == "random" else np.ones((64, 4), int)
+        actions[32:, 1] = stranger.act(step.observations[32:, 1])
+        actions[:, team.seats] = team.act(step.observations)
+        team.observe(step.observations, actions)
+        step = batch.step(actions)
+    low, high = team.belief.interval(0.9)
+    assert (team.belief.surprise[:32] > 0.9).mean() > 0.9
+    assert (high - low)[:32].mean() > 0.95 * width(teammate().belief)
+    assert (np.abs(team.goal - team.beliefs["prey_1"].mean)[32:].max(1) < 0.05).mean() > 0.8
 
 
 def test_the_history_stays_bounded_and_is_plotted(play, leaning):

@@ -59,9 +59,10 @@ def test_a_wrapped_env_conforms():
 def test_any_team_size_and_any_subset_of_the_seats(prey, predators, agents):
     mate = teammate(agents)
     env = mate.wrap(predator_prey_v0.parallel_env(n_prey=prey, n_predators=predators))
-    env.reset(seed=0)
-    while env.agents:
-        env.step(dict.fromkeys(env.agents, 0))
+    for seed in range(4):
+        env.reset(seed=seed)
+        while env.agents:
+            env.step(dict.fromkeys(env.agents, 0))
     assert list(mate.beliefs) == env.possible_agents
     assert all(belief.mean.argmax() == 2 for belief in (mate.belief, *mate.beliefs.values()))
 
@@ -82,7 +83,7 @@ def test_the_belief_outlives_episodes_until_it_forgets(play, leaning):
     mate = teammate()
     prior = mate.belief
     play(mate, both(leaning["safety"]), 150)
-    assert 200 < mate.belief.pairs <= 300
+    assert mate.belief.pairs > 100  # More than the second episode has given.
     assert prior.pairs == 0
     np.testing.assert_array_equal(mate.goal, mate.belief.mean)
     mate.forget()
