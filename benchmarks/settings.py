@@ -13,6 +13,7 @@ RESULTS = Path(__file__).parent / "results"
 
 MIXINGS = {
     "linear_2": {"components": COMPONENTS[:2]},
+    "linear_2_cost": {"components": ("safety", "cost")},
     "linear_4": {"components": ("greedy", "safety", "cost", "young_safety")},
     "linear_6": {"components": COMPONENTS},
     "softmax_4": {"components": ("greedy", "safety", "cost", "young_safety"), "mixing": "softmax"},

@@ -24,7 +24,9 @@ from stun_agents.training.task import Task
 from stun_envs.distances import squared_euclidean
 from stun_envs.mixing import Linear, Mixing
 
-STEPS_PER_FALSE_ALARM = 2000
+STEPS_PER_FALSE_ALARM = 4000
+"""For held-out surrogates. Strangers raise alarms more often, and should stay under one in 2,000 steps."""
+
 _CENTRES, _CANDIDATES, _PAPER_PAIRS = 768, 1024, 3000
 
 
