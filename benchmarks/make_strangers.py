@@ -18,9 +18,9 @@ from benchmarks.stranger_families import FAMILIES, HELD_OUT
 from stun_agents.evaluation.self_play import random_partner, self_play_returns
 from stun_agents.partners.benchmark import load_set, save_set
 from stun_agents.partners.network import NetworkPartner
+from stun_agents.training.admission import ADMISSION
 from stun_agents.training.jobs import Job, run_jobs
 
-ADMISSION = 0.5
 PER_FAMILY = 16
 PER_OTHER_SETTING = 8
 

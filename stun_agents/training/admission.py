@@ -67,7 +67,7 @@ def _oddity(task: Task, policy: Network, index: int, rng: np.random.Generator) -
             weights=(*policy.weights[:-1], policy.weights[-1] @ mix_up),
             biases=(*policy.biases[:-1], policy.biases[-1] @ mix_up),
         )
-    # It was judged with one goal, so it must keep to that one.
+    # It is judged once, so it must play alike whatever goal it is given.
     fixed = Surrogate(network, None, 0).pursuing(task.layout.mixing.sample(rng, 1)[0]).network
     deaf = np.pad(fixed.weights[0], [(0, inputs - fixed.inputs), (0, 0)])
     network = replace(fixed, weights=(deaf, *fixed.weights[1:]))

@@ -29,34 +29,22 @@ class Plan:
     def jobs(self) -> list[Job]:
         """Every job, with the longest chain first, so that no core waits at the end."""
         task, config, half = self.task, self.config, self.config.policy_legs
-        admitted, calibrated = self._file("admitted"), self._file("calibration")
+        admitted, calibrated, encoder = map(self._file, ("admitted", "calibration", "encoder"))
         runs, shards = self._runs, self._files("demonstrations", demonstrations.SHARDS)
         folds, legs = self._files("fold", cross_fitting.FOLDS), self._legs
-        jobs = [
-            Job(path, partial(self._leg, leg), (*legs[:leg][-1:], *[calibrated][: leg >= half]), "policy")
-            for leg, path in enumerate(legs)
-        ]
-        jobs += [
-            Job(path, partial(population.train_surrogates, task, config, run), (), "surrogates")
-            for run, path in enumerate(runs)
-        ]
+        jobs = []
+        for leg, path in enumerate(legs):
+            needs = legs[:leg] if leg < half else (*legs[:leg], calibrated)
+            jobs.append(Job(path, partial(self._leg, leg), needs, "policy"))
+        for run, path in enumerate(runs):
+            jobs.append(Job(path, partial(population.train_surrogates, task, config, run), (), "surrogates"))
         jobs.append(Job(admitted, self._admit, (*runs, legs[half - 1]), "demonstrations"))
-        jobs += [
-            Job(path, partial(self._record, shard), (admitted,), "demonstrations") for shard, path in enumerate(shards)
-        ]
-        jobs += [
-            Job(path, partial(cross_fitting.fit_fold, task, config, shards, fold), shards, "estimator")
-            for fold, path in enumerate(folds)
-        ]
+        for shard, path in enumerate(shards):
+            jobs.append(Job(path, partial(self._record, shard), (admitted,), "demonstrations"))
+        for fold, path in enumerate(folds):
+            jobs.append(Job(path, partial(cross_fitting.fit_fold, task, config, shards, fold), shards, "estimator"))
         jobs.append(Job(calibrated, partial(calibration.calibrate, task, config, shards, folds), folds, "estimator"))
-        jobs.append(
-            Job(
-                self._file("encoder"),
-                partial(cross_fitting.fit_encoder, task, config, shards),
-                shards,
-                "estimator",
-            )
-        )
+        jobs.append(Job(encoder, partial(cross_fitting.fit_encoder, task, config, shards), shards, "estimator"))
         return jobs
 
     def results(self) -> tuple[Network, InferenceModel]:
