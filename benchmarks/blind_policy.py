@@ -8,10 +8,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from stun_agents.bundle import Bundle
+from stun_agents.task import Task
 from stun_agents.training.config import TrainConfig
 from stun_agents.training.jobs import run_jobs
 from stun_agents.training.plan import Plan
-from stun_agents.training.task import Task
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

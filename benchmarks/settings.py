@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from stun_agents import storage
-from stun_agents.training.task import Task
+from stun_agents.task import Task
 from stun_envs.predator_prey.config import COMPONENTS
 
 RUNS = Path("runs")

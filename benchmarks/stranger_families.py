@@ -15,7 +15,7 @@ from torch import nn
 from stun_agents.networks import Network
 from stun_agents.partners.network import Habits
 from stun_agents.partners.sb3 import actor_network
-from stun_agents.training.task import Task
+from stun_agents.task import Task
 from stun_agents.training.vec_env import BatchVecEnv
 
 Made = tuple[Network, Habits]

@@ -15,8 +15,8 @@ from stun_agents.evaluation.rollouts import Match
 from stun_agents.evaluation.self_play import random_partner, self_play_returns
 from stun_agents.inference.belief import Belief
 from stun_agents.partners.network import NetworkPartner
+from stun_agents.task import Task
 from stun_agents.training.surrogates import Surrogate
-from stun_agents.training.task import Task
 
 EPISODES = 10
 """Played in a row beside one stranger, from the prior on."""

@@ -9,7 +9,7 @@ from stun_agents.networks import Network
 from stun_agents.partners import Partner
 from stun_agents.partners.crowd import Crowd
 from stun_agents.partners.network import NetworkPartner
-from stun_agents.training.task import Task
+from stun_agents.task import Task
 
 
 def random_partner(task: Task) -> NetworkPartner:

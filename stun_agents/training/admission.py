@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from stun_agents.evaluation.self_play import random_partner, self_play_returns
 from stun_agents.networks import Network
+from stun_agents.task import Task
 from stun_agents.training.config import TrainConfig
 from stun_agents.training.surrogates import Surrogate, load_surrogates, save_surrogates
-from stun_agents.training.task import Task
 
 ADMISSION = 0.5
 """An agent serves a latent if it gets this far from random play to the best that we have."""

@@ -15,12 +15,11 @@ from stun_agents.inference.debiasing import debias, moment_terms
 from stun_agents.inference.embedding import encode_pairs
 from stun_agents.inference.kd_bil import KDBIL, Bandwidths
 from stun_agents.inference.kernels import KERNELS, gaussian
-from stun_agents.inference.model import InferenceModel
+from stun_agents.task import Task
 from stun_agents.training.config import STREAM_STEPS, TrainConfig
 from stun_agents.training.debiaser import train_debiaser
 from stun_agents.training.demonstrations import Streams
 from stun_agents.training.encoder import latent_units
-from stun_agents.training.task import Task
 from stun_envs.distances import squared_euclidean
 from stun_envs.mixing import Linear, Mixing
 
@@ -64,12 +63,6 @@ def calibrate(task: Task, config: TrainConfig, shards: Sequence[Path], folds: Se
     storage.write_tree(output, "checkpoint", {"model": model, "guesses": guesses})
 
 
-def read_model(calibration: Path, encoder: Path) -> InferenceModel:
-    """Join what `calibrate` and `fit_encoder` saved."""
-    model = storage.read_tree(calibration, "checkpoint")["model"]
-    return InferenceModel.from_tree(model | {"encoder": storage.read_tree(encoder, "checkpoint")})
-
-
 def _swap_errors(points: NDArray, predicted: NDArray, latents: NDArray, rng: np.random.Generator) -> NDArray:
     """Latents in which each window has the error of one of the tenth of windows that are nearest to it.
 
@@ -77,7 +70,8 @@ def _swap_errors(points: NDArray, predicted: NDArray, latents: NDArray, rng: np.
     """
     rows = np.arange(len(points))
     ranks = rng.integers(len(rows) // 10, size=(len(rows), 16))
-    donors = squared_euclidean(points, points).argsort(1)[rows[:, None], ranks]
+    squares = squared_euclidean(points, points)
+    donors = np.array([squares[row].argsort()[ranks[row]] for row in rows])
     donors[:, -1] = rows  # A window keeps its own error if every other would take it out of range.
     offers = latents[donors] + (predicted[:, None] - predicted[donors])
     in_range = ((offers >= latents.min(0)) & (offers <= latents.max(0))).all(2)

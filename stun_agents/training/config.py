@@ -7,6 +7,9 @@ from stun_envs.checks import check_count, check_number
 STREAM_STEPS = 300
 """The length of one demonstration."""
 
+FOLDS = 2
+"""The parts that the demonstrators are split into, so that each is read by an encoder that has not seen it."""
+
 
 @dataclass(frozen=True)
 class TrainConfig:

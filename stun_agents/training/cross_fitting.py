@@ -14,12 +14,11 @@ from numpy.typing import NDArray
 from stun_agents import storage
 from stun_agents.inference.embedding import Encoder, encode_pairs
 from stun_agents.inference.windows import AdaptiveWindow
-from stun_agents.training.config import STREAM_STEPS, TrainConfig
+from stun_agents.task import Task
+from stun_agents.training.config import FOLDS, STREAM_STEPS, TrainConfig
 from stun_agents.training.demonstrations import Streams
 from stun_agents.training.encoder import train_encoder
-from stun_agents.training.task import Task
 
-FOLDS = 2
 _WINDOWS, _STEADY_STREAMS = 4096, 600
 
 

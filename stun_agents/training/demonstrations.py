@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from stun_agents import storage
 from stun_agents.networks import Network, choose_actions
+from stun_agents.task import Task
 from stun_agents.training.config import STREAM_STEPS, TrainConfig
 from stun_agents.training.surrogates import Demonstrator
-from stun_agents.training.task import Task
 
 SHARDS = 4
 _SENSELESS_SHARE, _GENERALIST_SHARE = 0.18, 0.2

@@ -14,8 +14,8 @@ from torch import nn
 
 from stun_agents.networks import Network
 from stun_agents.partners.sb3 import actor_network
+from stun_agents.task import Scales
 from stun_agents.training.ppo import BatchedPPO, CentralCriticPolicy
-from stun_agents.training.task import Scales
 from stun_agents.training.vec_env import Table, TablesVecEnv
 
 

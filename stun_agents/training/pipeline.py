@@ -17,11 +17,11 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedCo
 from stun_agents import storage
 from stun_agents.bundle import MANIFEST, Bundle, TrainedFor
 from stun_agents.partners import Partner
+from stun_agents.task import Task
 from stun_agents.training.config import TrainConfig
 from stun_agents.training.jobs import Job, run_jobs
 from stun_agents.training.plan import Plan
 from stun_agents.training.surrogates import KnownAgent
-from stun_agents.training.task import Task
 from stun_envs.checks import check_count, configure
 
 MIN_KNOWN_AGENTS = 8

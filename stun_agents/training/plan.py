@@ -1,18 +1,22 @@
-"""The jobs that make a bundle, and what each needs from the others."""
+"""The jobs that make a bundle, and what each needs from the others.
+
+A job imports its trainer only when it runs, which spares the parent process the memory of torch.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from stun_agents import storage
 from stun_agents.inference.model import InferenceModel
 from stun_agents.networks import Network
-from stun_agents.training import admission, calibration, cross_fitting, demonstrations, policy, population
-from stun_agents.training.config import TrainConfig
+from stun_agents.task import Task
+from stun_agents.training import admission, demonstrations
+from stun_agents.training.config import FOLDS, TrainConfig
 from stun_agents.training.jobs import Job
 from stun_agents.training.surrogates import Demonstrator, KnownAgent, load_surrogates
-from stun_agents.training.task import Task
 
 
 @dataclass(frozen=True)
@@ -28,29 +32,29 @@ class Plan:
 
     def jobs(self) -> list[Job]:
         """Every job, with the longest chain first, so that no core waits at the end."""
-        task, config, half = self.task, self.config, self.config.policy_legs
+        half = self.config.policy_legs
         admitted, calibrated, encoder = map(self._file, ("admitted", "calibration", "encoder"))
         runs, shards = self._runs, self._files("demonstrations", demonstrations.SHARDS)
-        folds, legs = self._files("fold", cross_fitting.FOLDS), self._legs
+        folds, legs = self._files("fold", FOLDS), self._legs
         jobs = []
         for leg, path in enumerate(legs):
             needs = legs[:leg] if leg < half else (*legs[:leg], calibrated)
             jobs.append(Job(path, partial(self._leg, leg), needs, "policy"))
         for run, path in enumerate(runs):
-            jobs.append(Job(path, partial(population.train_surrogates, task, config, run), (), "surrogates"))
+            jobs.append(Job(path, partial(self._surrogates, run), (), "surrogates"))
         jobs.append(Job(admitted, self._admit, (*runs, legs[half - 1]), "demonstrations"))
         for shard, path in enumerate(shards):
             jobs.append(Job(path, partial(self._record, shard), (admitted,), "demonstrations"))
         for fold, path in enumerate(folds):
-            jobs.append(Job(path, partial(cross_fitting.fit_fold, task, config, shards, fold), shards, "estimator"))
-        jobs.append(Job(calibrated, partial(calibration.calibrate, task, config, shards, folds), folds, "estimator"))
-        jobs.append(Job(encoder, partial(cross_fitting.fit_encoder, task, config, shards), shards, "estimator"))
+            jobs.append(Job(path, partial(self._fold, shards, fold), shards, "estimator"))
+        jobs.append(Job(calibrated, partial(self._calibrate, shards, folds), folds, "estimator"))
+        jobs.append(Job(encoder, partial(self._encoder, shards), shards, "estimator"))
         return jobs
 
     def results(self) -> tuple[Network, InferenceModel]:
         """The policy and the inference model, once every job is done."""
-        model = calibration.read_model(self._file("calibration"), self._file("encoder"))
-        return policy.read_policy(self._legs[-1]), model
+        model = _read(self._file("calibration"))["model"] | {"encoder": _read(self._file("encoder"))}
+        return Network(**_read(self._legs[-1])["actor"]), InferenceModel.from_tree(model)
 
     @property
     def _runs(self) -> tuple[Path, ...]:
@@ -67,7 +71,7 @@ class Plan:
         return tuple(self._file(f"{name}_{index}") for index in range(count))
 
     def _self_play_policy(self) -> Network:
-        return policy.read_policy(self._legs[self.config.policy_legs - 1])
+        return Network(**_read(self._legs[self.config.policy_legs - 1])["actor"])
 
     def _demonstrators(self) -> list[Demonstrator]:
         return [*self.known_agents, *load_surrogates(self._file("admitted"))]
@@ -80,11 +84,37 @@ class Plan:
             self.task, self.config, self._demonstrators(), self._self_play_policy(), shard, output
         )
 
+    def _surrogates(self, run: int, output: Path) -> None:
+        from stun_agents.training.population import train_surrogates
+
+        train_surrogates(self.task, self.config, run, output)
+
+    def _fold(self, shards: Sequence[Path], fold: int, output: Path) -> None:
+        from stun_agents.training.cross_fitting import fit_fold
+
+        fit_fold(self.task, self.config, shards, fold, output)
+
+    def _encoder(self, shards: Sequence[Path], output: Path) -> None:
+        from stun_agents.training.cross_fitting import fit_encoder
+
+        fit_encoder(self.task, self.config, shards, output)
+
+    def _calibrate(self, shards: Sequence[Path], folds: Sequence[Path], output: Path) -> None:
+        from stun_agents.training.calibration import calibrate
+
+        calibrate(self.task, self.config, shards, folds, output)
+
     def _leg(self, leg: int, output: Path) -> None:
+        from stun_agents.training import policy
+
         company = None
         if leg >= self.config.policy_legs:
-            guesses = storage.read_tree(self._file("calibration"), "checkpoint")["guesses"]
+            guesses = _read(self._file("calibration"))["guesses"]
             company = (self._demonstrators(), policy.Guesses(**guesses))
         policy.train_leg(
             self.task, self.config, self.sees_goal, leg, self._legs[leg - 1] if leg else None, company, output
         )
+
+
+def _read(checkpoint: Path) -> dict[str, Any]:
+    return storage.read_tree(checkpoint, "checkpoint")

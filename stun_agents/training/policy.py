@@ -14,12 +14,11 @@ import torch
 from numpy.typing import NDArray
 
 from stun_agents import storage
-from stun_agents.networks import Network
+from stun_agents.task import Task
 from stun_agents.training.config import TrainConfig
 from stun_agents.training.learners import Learner, LearnerConfig, private_random_state
 from stun_agents.training.practice import Lesson, PracticeTable
 from stun_agents.training.surrogates import Demonstrator
-from stun_agents.training.task import Task
 from stun_envs import BatchEnv
 
 LEARNER = LearnerConfig(hidden=(96, 96), learning_rate=3e-3, gamma=0.97, entropy=0.004, minibatch=4096)
@@ -91,11 +90,6 @@ def train_leg(
         learner.learn(config.policy_steps // legs, leg / legs, (leg + 1) / legs)
     actor = learner.actor(task.scales, sees_goal, task.observation_size)
     storage.write_tree(output, "checkpoint", {"learner": learner.to_tree(), "actor": actor.to_tree(), "device": device})
-
-
-def read_policy(checkpoint: Path) -> Network:
-    """The actor that a leg left."""
-    return Network(**storage.read_tree(checkpoint, "checkpoint")["actor"])
 
 
 def faster_device(task: Task, devices: Sequence[str]) -> str:

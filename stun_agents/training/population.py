@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from stun_agents.task import Task
 from stun_agents.training.config import TrainConfig
 from stun_agents.training.learners import Learner, LearnerConfig, private_random_state
 from stun_agents.training.practice import Lesson, PracticeTable
 from stun_agents.training.surrogates import Surrogate, save_surrogates
-from stun_agents.training.task import Task
 
 _GENERALIST_EVERY = 19
 _DQN_EVERY = 3

@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from stun_agents.training.task import Scales
+from stun_agents.task import Scales
 from stun_agents.training.vec_env import SlotStep, Table, flatten
 from stun_envs import BatchEnv, Step
 

@@ -6,12 +6,12 @@ from stable_baselines3.common.vec_env import VecMonitor
 
 from stun_agents import BatchVecEnv
 from stun_agents.evaluation.self_play import self_play_returns
+from stun_agents.task import Task
 from stun_agents.training.learners import Learner, LearnerConfig, private_random_state
 from stun_agents.training.policy import faster_device
 from stun_agents.training.ppo import BatchedPPO, _Categorical
 from stun_agents.training.practice import Lesson, PracticeTable
 from stun_agents.training.surrogates import Surrogate
-from stun_agents.training.task import Task
 from stun_agents.training.vec_env import Table, TablesVecEnv
 from stun_envs.predator_prey_v0 import batch_env
 

@@ -11,7 +11,7 @@ from stun_agents.evaluation.self_play import random_partner, self_play_returns
 from stun_agents.networks import Network
 from stun_agents.partners.network import Habits, NetworkPartner
 from stun_agents.partners.sb3 import actor_network
-from stun_agents.training.task import Task
+from stun_agents.task import Task
 from stun_envs import predator_prey_v0
 from stun_envs.predator_prey.config import COMPONENTS
 
