@@ -2,11 +2,12 @@
 
 import pettingzoo
 
-from stun_envs import predator_prey_v0
+from stun_envs import predator_prey_v0, smac_v0
 from stun_envs.batch import BatchEnv, Step
 from stun_envs.catalog import make_batch
 
-__all__ = ["BatchEnv", "Step", "make_batch", "predator_prey_v0"]
+__all__ = ["BatchEnv", "Step", "make_batch", "predator_prey_v0", "smac_v0"]
 
-pettingzoo.register("parallel", "stun/predator_prey-v0", "stun_envs.predator_prey_v0:parallel_env")
-pettingzoo.register("aec", "stun/predator_prey-v0", "stun_envs.predator_prey_v0:env")
+for _name in ("predator_prey", "smac"):
+    pettingzoo.register("parallel", f"stun/{_name}-v0", f"stun_envs.{_name}_v0:parallel_env")
+    pettingzoo.register("aec", f"stun/{_name}-v0", f"stun_envs.{_name}_v0:env")

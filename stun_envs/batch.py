@@ -62,6 +62,36 @@ class Symmetry(NamedTuple):
     actions: NDArray
 
 
+class UnitRows(NamedTuple):
+    """An observation in SMAC's form: 4 moves, a row for each enemy, a row for each other ally, and the unit itself.
+
+    A row is a flag, the distance, dx, dy, health, any shield, and the type bits. The unit's own starts at health.
+    """
+
+    n_allies: int
+    n_enemies: int
+    ally_shields: int
+    enemy_shields: int
+    type_bits: int
+    healers: Sequence[int]
+    """The type bits of the units whose actions name allies"""
+
+    @property
+    def enemy_width(self) -> int:
+        """The length of an enemy's row."""
+        return 5 + self.enemy_shields + self.type_bits
+
+    @property
+    def ally_width(self) -> int:
+        """The length of an ally's row."""
+        return 5 + self.ally_shields + self.type_bits
+
+    @property
+    def size(self) -> int:
+        """The length of an observation."""
+        return self.n_enemies * self.enemy_width + self.n_allies * self.ally_width
+
+
 @dataclass(frozen=True)
 class Layout:
     """What a game tells its users about itself."""
@@ -74,12 +104,13 @@ class Layout:
     state_space: spaces.Box
     mixing: Mixing
     options: dict[str, Any]
-    """Every option that the game was made with, except the latent"""
+    """The options that the game was made with and that bear on play, except the latent"""
     perception: tuple[str, ...] = ()
     """The options that decide what an observation means"""
     variants: tuple[dict[str, Any], ...] = ()
     """Other options, with the same observations, that a teammate should also be trained for"""
     symmetries: tuple[Symmetry, ...] = ()
+    unit_rows: UnitRows | None = None
 
 
 class BatchEnv(ABC):
@@ -148,8 +179,8 @@ class BatchEnv(ABC):
             self._latents[:] = latents
         credits = np.zeros((*view.active.shape, len(self.component_names)), np.float32)
         terminated, truncated = np.zeros((2, self.num_envs), bool)
-        rewards, components = credits.sum(2), credits.sum(1)
-        return Step(*view, rewards, terminated, truncated, components, credits, {}, view.observations)
+        rewards, components, extras = credits.sum(2), credits.sum(1), self._first_extras()
+        return Step(*view, rewards, terminated, truncated, components, credits, extras, view.observations)
 
     def step(self, actions: ArrayLike) -> Step:
         """Take integer actions [E, N], and restart the envs that finish."""
@@ -179,6 +210,13 @@ class BatchEnv(ABC):
         self._require_reset("there is a state")
         return self._states()
 
+    def overviews(self) -> NDArray:
+        """float32 [E, N, S]: what a critic should know of the state, for each seat. By default, all of it."""
+        return self.states()[:, None].repeat(len(self.agents), 1)
+
+    def close(self) -> None:  # noqa: B027  Most games hold nothing.
+        """Release what the game holds outside this process."""
+
     def draw(self, env: int = 0, teammates: Collection[str] = ()) -> NDArray:
         """A picture of one env, uint8 [height, width, 3], with the seats in `teammates` marked."""
         self._require_reset("rendering")
@@ -202,6 +240,9 @@ class BatchEnv(ABC):
     @abstractmethod
     def _draw(self, env: int, is_teammate: Sequence[bool]) -> NDArray: ...
 
+    def _first_extras(self) -> dict[str, NDArray]:
+        return {}
+
     def _uniforms(self, envs: NDArray, size: int, purpose: Purpose = Purpose.START) -> NDArray:
         assert self._streams is not None
         return self._streams.uniforms(purpose, envs, self._episodes[envs], size)
@@ -209,8 +250,8 @@ class BatchEnv(ABC):
     def _restart(self, envs: NDArray, scene: Any) -> View:
         drawn = self.mixing.from_uniforms(self._uniforms(envs, self.mixing.size, Purpose.LATENT))
         self._latents[envs] = np.where(self._held[envs, None], self._held_latents[envs], drawn)
-        view = self._start(envs, scene)
         self._ages[envs] = 0
+        view = self._start(envs, scene)
         self._episodes[envs] += 1
         return view
 
@@ -227,11 +268,12 @@ class BatchEnv(ABC):
         position = _first_out_of_range(checked, self._action_counts)
         if position >= 0:
             env, seat = divmod(position, len(self.agents))
-            where = self.agents[seat] + (f" in env {env}" if self.num_envs > 1 else "")
-            raise ValueError(
-                f"the action {given[env, seat]} of {where} is out of range; use 0 to {self._action_counts[seat] - 1}"
-            )
+            wanted = f"0 to {self._action_counts[seat] - 1}"
+            raise ValueError(f"the action {given[env, seat]} of {self._place(env, seat)} is out of range; use {wanted}")
         return checked
+
+    def _place(self, env: int, seat: int) -> str:
+        return self.agents[seat] + (f" in env {env}" if self.num_envs > 1 else "")
 
 
 def select_envs(envs: ArrayLike | None, num_envs: int) -> NDArray:

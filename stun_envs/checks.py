@@ -9,11 +9,14 @@ from typing import Any, TypeVar
 C = TypeVar("C")
 
 
-def configure(config: type[C], options: Mapping[str, Any]) -> C:
+def configure(config: type[C], options: Mapping[str, Any], kind: str = "option") -> C:
     """Build the dataclass `config` from keyword options."""
-    known = [field.name for field in dataclasses.fields(config)]  # type: ignore[arg-type]
+    fields = dataclasses.fields(config)  # type: ignore[arg-type]
     for name in options:
-        check_choice("option", name, known)
+        check_choice(kind, name, [field.name for field in fields])
+    for field in fields:
+        if field.default is field.default_factory is dataclasses.MISSING and field.name not in options:
+            raise ValueError(f"the {kind} {field.name!r} is missing")
     return config(**options)
 
 

@@ -22,3 +22,8 @@ def kernel(function: F) -> F:
 def inlined(function: F) -> F:
     """Compile `function` into its callers. Keep it in their file: the cache notices edits only there."""
     return cast(F, numba.njit(forceinline=True, **_SETTINGS)(function))
+
+
+def outlined(function: F) -> F:
+    """As `inlined`, for a long helper with several callers, whose copies would slow the compiler."""
+    return cast(F, numba.njit(**_SETTINGS)(function))

@@ -121,7 +121,8 @@ class LatentEnv(ParallelEnv):
         return None
 
     def close(self) -> None:
-        """Close the window, if there is one."""
+        """Close the window and the real game, where there are any."""
+        self._batch.close()
         if self._window is not None:
             self._window.close()
             self._window = None
@@ -144,6 +145,10 @@ class LatentEnv(ParallelEnv):
         for seat, agent in enumerate(self.possible_agents):
             observations[agent] = rows[seat]
             infos[agent] = {"reward_components": components, "action_mask": masks[seat]}
+        if step.extras:
+            extras = {name: values.item() for name, values in step.extras.items()}
+            for info in infos.values():
+                info.update(extras)
         if self._reveal_latent:
             for info in infos.values():
                 info["latent"] = self.latent
