@@ -23,6 +23,6 @@ if __name__ == "__main__":
     bundle = Bundle.load(arguments.run)
     task = Task(bundle.trained_for.env, bundle.trained_for.options)
     config = TrainConfig(bundle.training["seed"], bundle.training["effort"])
-    plan = Plan(task, config, arguments.run / "checkpoints", sees_goal=False)
+    plan = Plan(task, config.budget(task.layout.name), arguments.run / "checkpoints", sees_goal=False)
     run_jobs(plan.jobs(), workers=1)
     replace(bundle, policy=plan.results()[0]).save(arguments.out)

@@ -15,7 +15,7 @@ if __name__ == "__main__":
     parser.add_argument("--save", action="store_true", help="replace the figures in benchmarks/results")
     arguments = parser.parse_args()
     task, bundle = settings.task_of("test"), Bundle.shipped("predator_prey")
-    latents, policy = bundle.inference.candidates[:64], Surrogate(bundle.policy, None, 0)
+    latents, policy = bundle.inference.candidates[:64], Surrogate(bundle.policy, bundle.trained_for.lens, None, 0)
     told = [policy.pursuing(latent) for latent in latents]
 
     half = Study(task, bundle, told)

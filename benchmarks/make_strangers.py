@@ -18,9 +18,9 @@ from benchmarks.stranger_families import FAMILIES, HELD_OUT
 from stun_agents.evaluation.self_play import random_partner, self_play_returns
 from stun_agents.partners.benchmark import load_set, save_set
 from stun_agents.partners.network import NetworkPartner
-from stun_agents.training.admission import ADMISSION
 from stun_agents.training.jobs import Job, run_jobs
 
+ADMISSION = 0.5
 PER_FAMILY = 16
 PER_OTHER_SETTING = 8
 
@@ -31,6 +31,8 @@ def families_of(setting: str) -> list[str]:
         return [*FAMILIES] * PER_FAMILY
     if setting == "tuning":
         return [family for family in FAMILIES if family not in HELD_OUT] * PER_FAMILY
+    if setting in settings.SMAC_STRANGERS:
+        return ["ppo", "person_like", "person_like", "ppo"] * (settings.SMAC_STRANGERS[setting] // 4)
     return [*FAMILIES, *FAMILIES][:PER_OTHER_SETTING]
 
 
@@ -46,6 +48,9 @@ def make(setting: str, workers: int, save: bool) -> None:
     """Make one setting's strangers."""
     task, count = settings.task_of(setting), len(families_of(setting))
     latents = task.layout.mixing.sample(np.random.default_rng([*setting.encode()]), count)
+    if setting in settings.SMAC_STRANGERS:  # So few that they are spread evenly instead.
+        weights = (np.arange(count, dtype=np.float32) + 0.5) / count
+        latents = np.column_stack([1 - weights, weights])
     folder = settings.stranger_file(setting).with_suffix("")
     attempts = np.zeros(count, int)
     while True:
@@ -73,7 +78,11 @@ def make(setting: str, workers: int, save: bool) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("settings", nargs="+", choices=["test", "tuning", *settings.MIXINGS, *settings.TEAM_SIZES])
+    parser.add_argument(
+        "settings",
+        nargs="+",
+        choices=["test", "tuning", *settings.MIXINGS, *settings.TEAM_SIZES, *settings.SMAC_STRANGERS],
+    )
     parser.add_argument("--workers", type=int, default=os.cpu_count())
     parser.add_argument("--save", action="store_true", help="replace the figures in benchmarks/results")
     arguments = parser.parse_args()

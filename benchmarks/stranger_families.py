@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from sb3_contrib import MaskablePPO
 from scipy.stats import rankdata
 from stable_baselines3 import A2C, DQN, PPO
 from stable_baselines3.common.logger import Logger
@@ -23,7 +24,7 @@ _SHAPES = ([48, 48], [96, 40], [128], [40, 40, 40], [56, 56])
 
 
 def ppo(task: Task, latent: NDArray, rng: np.random.Generator, effort: float) -> Made:
-    """Stock PPO, sampling its actions."""
+    """Stock PPO, or stock MaskablePPO where there are masks, sampling its actions."""
     settings = {
         "n_steps": int(rng.choice([20, 50])),
         "batch_size": 1280,
@@ -32,6 +33,11 @@ def ppo(task: Task, latent: NDArray, rng: np.random.Generator, effort: float) ->
         "gae_lambda": rng.uniform(0.8, 0.92),
         "ent_coef": rng.choice([0, 0.005, 0.02]),
     }
+    if task.layout.masked:
+        settings |= {"n_steps": 20, "gamma": float(rng.choice([0.97, 0.98, 0.99]))}
+        envs = 384 // len(task.layout.agents)
+        settings["batch_size"] = 5 * envs * len(task.layout.agents)
+        return _stock(MaskablePPO, task, latent, rng, envs, effort * 1e6, settings), Habits(temperature=1)
     return _stock(PPO, task, latent, rng, 64, effort * 2e6, settings), Habits(temperature=1)
 
 
@@ -66,9 +72,9 @@ def evolved(task: Task, latent: NDArray, rng: np.random.Generator, effort: float
     """A linear policy found by an evolution strategy with mirrored noise and ranked returns."""
     population, generations, noise = 256, int(effort * 600), 0.3
     batch = task.batch(population, latent=latent)
-    prey, size = len(batch.agents), task.observation_size
+    prey, size = len(batch.agents), task.lens.size
     field, predators = task.layout.options["field_size"], task.layout.options["n_predators"]
-    centre = np.zeros((size + 1, task.action_count), np.float32)
+    centre = np.zeros((size + 1, task.lens.choices), np.float32)
     for generation in range(generations):
         half = rng.standard_normal((population // 2, *centre.shape), np.float32)
         nudges = np.concatenate([half, -half])
@@ -87,8 +93,10 @@ def evolved(task: Task, latent: NDArray, rng: np.random.Generator, effort: float
 
 def person_like(task: Task, latent: NDArray, rng: np.random.Generator, effort: float) -> Made:
     """A trained policy that reacts late, keeps a key held, and slips."""
-    network, _ = (ppo if rng.random() < 0.5 else dqn)(task, latent, rng, effort)
-    return network, Habits(0, int(rng.integers(1, 3)), rng.uniform(0.1, 0.3), rng.uniform(0.02, 0.08))
+    network, _ = (ppo if rng.random() < 0.5 or task.layout.masked else dqn)(task, latent, rng, effort)
+    return network, Habits(
+        0.5 * task.layout.masked, int(rng.integers(1, 3)), rng.uniform(0.1, 0.3), rng.uniform(0.02, 0.08)
+    )
 
 
 FAMILIES = {family.__name__: family for family in (ppo, dqn, a2c, evolved, person_like)}

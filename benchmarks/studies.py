@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from stun_agents import STUNTeammate
 from stun_agents.bundle import Bundle
 from stun_agents.evaluation import statistics
-from stun_agents.evaluation.rollouts import Match
+from stun_agents.evaluation.rollouts import Match, later_half
 from stun_agents.evaluation.self_play import random_partner, self_play_returns
 from stun_agents.inference.belief import Belief
 from stun_agents.partners.network import NetworkPartner
@@ -37,8 +37,7 @@ class Study:
     @property
     def agents(self) -> list[str]:
         """The teammate's seats."""
-        seats = self.task.layout.agents
-        return list(seats[(len(seats) + 1) // 2 :])
+        return later_half(self.task.layout.agents)
 
     @property
     def latents(self) -> NDArray:
@@ -64,10 +63,17 @@ class Study:
         return {name: measure(*(table[chosen] for table in tables)) for name, chosen in groups.items()}
 
     def beliefs(self, pairs: Sequence[int], **options: Any) -> dict[int, Belief]:
-        """The belief after each number of pairs."""
-        match, partners = self.match(**options), len(self.task.layout.agents) - len(self.agents)
-        wanted = {-(-count // partners): count for count in pairs}
-        return {wanted[time]: match.team.belief for time, _ in enumerate(match.play(max(wanted)), 1) if time in wanted}
+        """The belief in each env, when the partners there had given each number of pairs."""
+        match = self.match(**options)
+        theirs = [seat for seat in range(len(match.batch.agents)) if seat not in match.team.seats]
+        given, acting = np.zeros(match.batch.num_envs, int), len(theirs)
+        found: dict[int, dict[int, Belief]] = {count: {} for count in pairs}
+        while given.min() < max(pairs):
+            step, before, given = next(match.play(1)), given, given + acting
+            acting, belief = step.active[:, theirs].sum(1), match.team.belief
+            for count in pairs:
+                found[count] |= {env: belief[env] for env in ((before < count) & (given >= count)).nonzero()[0]}
+        return {count: Belief.join([each[env] for env in sorted(each)]) for count, each in found.items()}
 
     def errors(self, belief: Belief) -> NDArray:
         """The mean absolute error per coordinate."""
@@ -80,7 +86,7 @@ class Study:
 
     def returns(self, match: Match, episodes: int = EPISODES) -> NDArray:
         """[partners, seeds, episodes]"""
-        return self.table(np.column_stack([match.total_reward(match.batch.max_cycles) for _ in range(episodes)]))
+        return self.table(match.returns(episodes))
 
     def told(self, goals: NDArray, seed: int = TESTING, episodes: int = EPISODES) -> NDArray:
         """Returns when told one goal, or one for each stranger."""
@@ -118,7 +124,7 @@ class Study:
         task, latents = self.task, self.latents
         best = self_play_returns(task, self.strangers, latents, episodes, CHOOSING).argmax(0)
         floor, *others = self_play_returns(task, [random_partner(task), *self.strangers], latents, episodes, TESTING)
-        told = [Surrogate(self.bundle.policy, None, 0).pursuing(latent) for latent in latents]
+        told = [Surrogate(self.bundle.policy, task.lens, None, 0).pursuing(latent) for latent in latents]
         ours = self_play_returns(task, told, latents, episodes, TESTING).diagonal()
         return ((ours - floor) / (np.array(others)[best, np.arange(len(best))] - floor))[:, None]
 

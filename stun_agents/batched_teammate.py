@@ -7,10 +7,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from stun_agents.bundle import Bundle
 from stun_agents.inference.belief import Belief
-from stun_agents.inference.embedding import encode_pairs
+from stun_agents.inference.embedding import encode_pairs, gives_evidence
 from stun_agents.inference.estimators import Estimator
 from stun_agents.inference.tracking import Tracker
-from stun_agents.networks import choose_actions
+from stun_agents.lenses import Lens
+from stun_agents.networks import as_rows, choose_actions
 from stun_envs.batch import MAX_SEATS, select_envs
 from stun_envs.checks import check_count
 
@@ -44,6 +45,9 @@ class BatchedTeammate:
         """The index of each of `agents` on the seat axis"""
         self._bundle, self._estimate, self._rng = bundle, estimator.config.estimate, rng
         self._tracker = Tracker(estimator, num_envs, single)
+        lens = bundle.trained_for.lens
+        self._viewer = lens.viewer()
+        self._pair_lens = Lens(lens.observation_size, lens.action_count) if estimator.reads_raw_pairs else lens
         self._told: NDArray | None = None
         self._partner_seats: list[int] = []
 
@@ -82,11 +86,12 @@ class BatchedTeammate:
     def act(self, observations: ArrayLike, masks: ArrayLike | None = None) -> NDArray:
         """Actions [E, len(agents)] from observations [E, N, D] and masks [E, N, A]."""
         everyone, allowed = self._arrays(observations, masks)
+        own = as_rows(self._finite(everyone.take(self.seats, 1), self.seats))
+        features, allowed = self._viewer.look(own, None if allowed is None else as_rows(allowed.take(self.seats, 1)))
         inputs = np.empty((self.num_envs, len(self.seats), self._bundle.policy.inputs), np.float32)
-        inputs[..., : everyone.shape[2]] = self._finite(everyone.take(self.seats, 1), self.seats)
-        inputs[..., everyone.shape[2] :] = self.goal[:, None]
-        scores = self._bundle.policy(inputs.reshape(-1, inputs.shape[2])).reshape(*inputs.shape[:2], -1)
-        return choose_actions(scores, None if allowed is None else allowed.take(self.seats, 1), 1.0, self._rng)
+        as_rows(inputs)[:, : features.shape[1]], inputs[..., features.shape[1] :] = features, self.goal[:, None]
+        choices = choose_actions(self._bundle.policy(as_rows(inputs)), allowed, 1.0, self._rng)
+        return self._viewer.choose(choices).reshape(self.num_envs, -1)
 
     def observe(
         self,
@@ -107,22 +112,22 @@ class BatchedTeammate:
         if active is not None:
             everyone = np.where(_shaped("active", active, taken.shape, "b")[..., None], everyone, 0)
         everyone = self._finite(everyone, every_seat)
-        present, count = np.asarray(everyone.any(2)), self._bundle.trained_for.action_count
+        present, count = gives_evidence(everyone, allowed), self._bundle.trained_for.action_count
         if (illegal := present & ((taken < 0) | (taken >= count))).any():
             where = self._first(illegal, every_seat)
             raise ValueError(f"the action {taken[illegal][0]} of {where} is out of range; use 0 to {count - 1}")
         if self._told is not None:
             return
-        if allowed is not None:
-            present &= allowed.sum(2) > 1
         present[:, self.seats] = False
-        pairs = encode_pairs(everyone[present], taken[present].astype(np.intp), count)
-        self._tracker.add(pairs, present.take(seats, 1))
+        seen = self._pair_lens.pairs(everyone[present], taken[present].astype(np.intp))
+        self._tracker.add(encode_pairs(*seen, self._pair_lens.pair_shape[1]), present.take(seats, 1))
         self._partner_seats = max(seats, self._partner_seats, key=len)
 
     def forget(self, envs: ArrayLike | None = None) -> None:
         """Go back to the prior in `envs` (default: all)."""
-        self._tracker.clear(select_envs(envs, self.num_envs))
+        chosen = select_envs(envs, self.num_envs)
+        self._tracker.clear(chosen)
+        self._viewer.forget((chosen[:, None] * len(self.seats) + np.arange(len(self.seats))).ravel())
 
     def _arrays(self, observations: ArrayLike, masks: ArrayLike | None) -> tuple[NDArray, NDArray | None]:
         everyone, env = np.asarray(observations), self._bundle.trained_for

@@ -3,6 +3,7 @@
 import dataclasses
 import warnings
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -10,6 +11,7 @@ from gymnasium import spaces
 
 from stun_agents import storage
 from stun_agents.inference.model import InferenceModel
+from stun_agents.lenses import Lens, lens_from_tree
 from stun_agents.networks import Network
 from stun_agents.partners.protocol import Seat
 from stun_envs.batch import Layout
@@ -33,6 +35,12 @@ class TrainedFor:
     """Those of its largest variant"""
     observation_size: int
     action_count: int
+    unit_rows: list[Any] | None = None
+
+    @cached_property
+    def lens(self) -> Lens:
+        """What the bundle's networks see of an observation."""
+        return lens_from_tree(self.observation_size, self.action_count, self.unit_rows)
 
     def check(self, env: Any, mixing: Mixing) -> None:
         """Refuse a PettingZoo env that the bundle was not trained for."""
@@ -72,7 +80,7 @@ class Bundle:
     trained_for: TrainedFor
     mixing: Mixing
     policy: Network
-    """From an observation followed by a goal, to logits"""
+    """From the lens's features followed by a goal, to logits"""
     inference: InferenceModel
     training: dict[str, Any]
     """The settings that made it"""
@@ -101,11 +109,7 @@ class Bundle:
             env, mixing = TrainedFor(**manifest["trained_for"]), make_mixing(**manifest["mixing"])
             bundle = cls(env, mixing, Network(**policy), InferenceModel.from_tree(inference), manifest["training"])
             found = (bundle.policy.inputs, bundle.policy.outputs, bundle.inference.encoder.pair.inputs)
-            wanted = (
-                env.observation_size + mixing.size,
-                env.action_count,
-                env.observation_size + env.action_count,
-            )
+            wanted = (env.lens.size + mixing.size, env.lens.choices, sum(env.lens.pair_shape))
             whole = found == wanted and bundle.inference.candidates.shape[1] == mixing.size
         except (KeyError, TypeError):
             whole = False

@@ -62,6 +62,11 @@ class Network:
         bias = self.biases[0] - centre @ weight
         return type(self)((weight, *self.weights[1:]), (bias, *self.biases[1:]), self.activation)
 
+    def mixed_by(self, matrix: NDArray) -> Self:
+        """The network whose outputs are this one's times `matrix`."""
+        weights, biases = ((*arrays[:-1], arrays[-1] @ matrix) for arrays in (self.weights, self.biases))
+        return type(self)(weights, biases, self.activation)
+
     def to_tree(self, dtype: type = np.float32) -> dict[str, Any]:
         """The form that `storage` saves; `Network(**tree)` restores it."""
         return {
@@ -90,6 +95,11 @@ def torch_mlp(widths: Sequence[int], activation: str = "ReLU") -> "nn.Sequential
     for inputs, outputs in pairwise(widths):
         layers += [nn.Linear(inputs, outputs), getattr(nn, activation)()]
     return nn.Sequential(*layers[:-1])
+
+
+def as_rows(values: NDArray) -> NDArray:
+    """Arrays [E, seats, X] as the rows [E * seats, X] that a network takes."""
+    return values.reshape(-1, values.shape[-1])
 
 
 def choose_actions(

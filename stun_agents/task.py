@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from stun_agents.lenses import Lens, lens_for
+from stun_agents.networks import as_rows, choose_actions
 from stun_envs import BatchEnv, make_batch
 from stun_envs.batch import Layout
 
@@ -16,12 +18,12 @@ class Scales:
     """Measured under random play, so that one set of settings suits any env."""
 
     centre: NDArray
-    """The mean of a policy's input: an observation, then a goal"""
+    """The mean of a policy's input: the lens's features, then a goal"""
     spread: NDArray
     reward: float
     """The root mean square of the team's reward"""
-    state_size: int
-    """The largest state of any variant"""
+    overview_size: int
+    """The largest overview of any variant"""
 
 
 @dataclass(frozen=True)
@@ -53,28 +55,28 @@ class Task:
         """The number of seats in a variant."""
         return len(self.batch(1, variant).agents)
 
-    @property
-    def observation_size(self) -> int:
-        """The length of one seat's observation."""
-        return self.layout.observation_spaces[self.layout.agents[0]].shape[0]
-
-    @property
-    def action_count(self) -> int:
-        """The number of actions in one seat."""
-        return int(self.layout.action_spaces[self.layout.agents[0]].n)
+    @cached_property
+    def lens(self) -> Lens:
+        """What our networks see of this env."""
+        return lens_for(self.layout)
 
     @cached_property
     def scales(self) -> Scales:
         """The same in every process, since the seeds are fixed."""
         rng = np.random.default_rng(0)
         batches = [self.batch(16, variant) for variant in range(len(self.variants))]
-        steps = []
+        features, rewards = [], []
         for batch in batches:
-            batch.reset(seed=0)
-            actions = rng.integers(self.action_count, size=(20, batch.num_envs, len(batch.agents)))
-            steps += [batch.step(joint) for joint in actions]
-        observations = np.concatenate([step.observations[:, 0] for step in steps])
-        inputs = np.hstack([observations, self.layout.mixing.sample(rng, len(observations))])
+            step, viewer = batch.reset(seed=0), self.lens.viewer()
+            for _ in range(20):
+                seen, allowed = viewer.look(as_rows(step.observations), as_rows(step.action_masks))
+                features.append(seen[step.active.ravel()])
+                choices = choose_actions(np.zeros((len(seen), self.lens.choices)), allowed, 1.0, rng)
+                step = batch.step(viewer.choose(choices).reshape(step.active.shape))
+                rewards.append(step.rewards[:, 0])
+        seen = np.concatenate(features)
+        inputs = np.hstack([seen, self.layout.mixing.sample(rng, len(seen))])
         spread = np.where(inputs.std(0) > 1e-3, inputs.std(0), 1)
-        reward = float(np.sqrt(np.mean([step.rewards[:, 0] ** 2 for step in steps]))) or 1.0
-        return Scales(inputs.mean(0), spread, reward, max(batch.states().shape[1] for batch in batches))
+        spread[: self.lens.size] = spread[: self.lens.size].clip(self.lens.least_spread)
+        reward = float(np.sqrt(np.mean(np.square(rewards)))) or 1.0
+        return Scales(inputs.mean(0), spread, reward, max(batch.overviews().shape[2] for batch in batches))

@@ -111,6 +111,8 @@ class Layout:
     """Other options, with the same observations, that a teammate should also be trained for"""
     symmetries: tuple[Symmetry, ...] = ()
     unit_rows: UnitRows | None = None
+    masked: bool = False
+    """Whether a mask ever forbids an action"""
 
 
 class BatchEnv(ABC):

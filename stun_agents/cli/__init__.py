@@ -25,7 +25,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return app(words, "stun", standalone_mode=False) or 0
     except typer.TyperException as error:
         message, status = f"{error.format_message()} See `stun --help`.", 2
-    except (ValueError, OSError) as error:
+    except (ValueError, OSError, ImportError) as error:
         message, status = str(error), 1
     print("stun: error:", " ".join(message.split()), file=sys.stderr)
     return status

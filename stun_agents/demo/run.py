@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from stun_agents import storage
 from stun_agents.bundle import Bundle
 from stun_agents.demo.animation import compose_frame, save_gif
-from stun_agents.evaluation.rollouts import Match
+from stun_agents.evaluation.rollouts import Match, later_half
 from stun_agents.inference.belief import Belief
 from stun_agents.inference.plotting import draw_history
 from stun_agents.partners import strangers
@@ -22,7 +22,7 @@ from stun_envs import make_batch
 
 ANIMATION, PLOT = "teaming.gif", "belief.png"
 GAMES, EPISODES_PER_STRANGER = 32, 2
-_LEANING, _STEPS_PER_FRAME = 0.75, 2
+_LEANING = 0.75
 
 
 @dataclass(frozen=True)
@@ -52,25 +52,26 @@ def run_demo(env: str, out: Path | None, seed: int, overwrite: bool) -> Demo:
     """Play `GAMES` games side by side, and picture the first. Without `out`, a new folder is made."""
     bundle = Bundle.shipped(env)
     folder = _choose_folder(out, overwrite)
-    agents = bundle.trained_for.agents[len(bundle.trained_for.agents) // 2 :]
+    agents = later_half(bundle.trained_for.agents)
     mate, cast = STUNTeammate(bundle, agents, seed), _cast(strangers(env), bundle.mixing.size)
     adaptive, fixed = (Match(make_batch(env, GAMES), mate.batched(GAMES), cast[:1], seed) for _ in range(2))
     fixed.team.goal = mate.goal
-    steps = EPISODES_PER_STRANGER * adaptive.batch.max_cycles
-    frames, truths = [], []
+    stride = 1 if adaptive.batch.max_cycles < 100 else 2
+    frames, truths, time = [], [], 0
     meetings: list[Meeting] = []
     history: list[tuple[int, Belief]] = []
     for stranger in cast:
-        adaptive.seat([stranger])
-        fixed.seat([stranger])
+        for match in (adaptive, fixed):
+            match.seat([stranger])
+            match.restart()
         latent, total = np.asarray(stranger.latent), 0.0
-        for time, step in enumerate(adaptive.play(steps), len(meetings) * steps + 1):
-            total += float(step.rewards.mean())
-            if time % _STEPS_PER_FRAME == 0:
+        for step, episode in adaptive.play_episodes(EPISODES_PER_STRANGER):
+            total += float(step.rewards[episode < EPISODES_PER_STRANGER, 0].sum())
+            if episode[0] < EPISODES_PER_STRANGER and (time := time + 1) % stride == 0:
                 history.append((time, adaptive.team.belief[0]))
                 truths.append(latent)
                 frames.append(compose_frame(adaptive.batch.draw(0, agents), *history[-1], latent, len(meetings) + 1))
-        returns = (value / EPISODES_PER_STRANGER for value in (total, float(fixed.total_reward(steps).mean())))
+        returns = (total / GAMES / EPISODES_PER_STRANGER, float(fixed.returns(EPISODES_PER_STRANGER).mean()))
         meetings.append(Meeting(stranger.name, latent, adaptive.team.belief.mean.mean(0), *returns))
 
     save_gif(folder / ANIMATION, frames)

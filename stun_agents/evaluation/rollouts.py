@@ -11,6 +11,11 @@ from stun_agents.partners.crowd import Crowd
 from stun_envs import BatchEnv, Step
 
 
+def later_half(agents: Sequence[str]) -> list[str]:
+    """The seats that the teammate holds in our figures. Of an odd number, the partners get one more."""
+    return list(agents[(len(agents) + 1) // 2 :])
+
+
 class Match:
     """`team` in its seats of `batch`, and `partners` in the rest, each in an equal block of envs.
 
@@ -40,6 +45,28 @@ class Match:
                 self.team.observe(step.observations, actions, step.action_masks, step.active)
             self._step = self.batch.step(actions)
             yield self._step
+
+    def play_episodes(self, episodes: int) -> Iterator[tuple[Step, NDArray]]:
+        """Play until each env has finished so many episodes. With each step comes its episode [E], from 0.
+
+        Envs that get there early play on, so ignore their steps where the episode is `episodes` or more.
+        """
+        finished = np.zeros(self.batch.num_envs, np.int64)
+        while finished.min() < episodes:
+            step = next(self.play(1))
+            yield step, finished
+            finished = finished + (step.terminated | step.truncated)
+
+    def returns(self, episodes: int) -> NDArray:
+        """[E, episodes]: the team's return in each of the next episodes."""
+        returns, envs = np.zeros((self.batch.num_envs, episodes + 1)), np.arange(self.batch.num_envs)
+        for step, episode in self.play_episodes(episodes):
+            returns[envs, episode.clip(max=episodes)] += step.rewards[:, 0]
+        return returns[:, :-1]
+
+    def restart(self) -> None:
+        """Drop the episodes that are running. Later ones start alike, however many steps were played."""
+        self._step = self.batch.reset(int(self._seeds.integers(2**31)))
 
     def total_reward(self, steps: int) -> NDArray:
         """[E]: the team's reward, summed over the next `steps` steps."""

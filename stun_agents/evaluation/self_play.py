@@ -14,7 +14,7 @@ from stun_agents.task import Task
 
 def random_partner(task: Task) -> NetworkPartner:
     """Takes every allowed action equally often."""
-    weights = np.zeros((task.observation_size, task.action_count), np.float32)
+    weights = np.zeros((task.lens.observation_size, task.lens.action_count), np.float32)
     return NetworkPartner(Network((weights,), (weights[0],), "ReLU"), name="random")
 
 

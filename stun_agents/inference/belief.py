@@ -35,6 +35,15 @@ class Belief:
         self.history = history
         """(step, belief) since the teammate last forgot, thinned evenly to at most 256"""
 
+    @classmethod
+    def join(cls, beliefs: Sequence["Belief"]) -> "Belief":
+        """One belief for a batch, from those of its envs, which may be of different moments."""
+        arrays = (
+            np.concatenate([getattr(each, name) for each in beliefs]) for name in ("_summaries", "_shares", "_changes")
+        )
+        summaries, shares, changes = arrays
+        return cls(beliefs[0]._estimator, summaries, shares, changes)
+
     @property
     def names(self) -> tuple[str, ...]:
         """A label for each coordinate of the latent."""

@@ -31,6 +31,8 @@ class Estimator(ABC):
 
     width: int
     """The number of features of a pair"""
+    reads_raw_pairs = False
+    """Whether it takes pairs as the env gives them, and not through the bundle's lens"""
 
     def __init__(self, model: InferenceModel, mixing: Mixing, config: InferenceConfig) -> None:
         self.model, self.mixing, self.config = model, mixing, config
@@ -74,6 +76,8 @@ class Estimator(ABC):
 
 class PaperEstimator(Estimator):
     """Eq. 3 as printed: Euclidean distances between raw pairs, which count as independent."""
+
+    reads_raw_pairs = True
 
     def __init__(self, model: InferenceModel, mixing: Mixing, config: InferenceConfig) -> None:
         super().__init__(model, mixing, config)

@@ -16,8 +16,10 @@ def strangers(env: str = "predator_prey", split: str = "test") -> list[NetworkPa
 
     Make choices on the "tuning" split, and keep "test" for the final figures.
     """
-    check_choice("env", env, sorted(folder.name for folder in _SHIPPED.iterdir()))
-    check_choice("split", split, ("test", "tuning"))
+    check_choice(
+        "env", env, sorted(path.parent.relative_to(_SHIPPED).as_posix() for path in _SHIPPED.rglob("test.safetensors"))
+    )
+    check_choice("split", split, sorted(path.stem for path in (_SHIPPED / env).glob("*.safetensors")))
     return load_set(_SHIPPED / env / f"{split}.safetensors")
 
 

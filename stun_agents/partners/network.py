@@ -7,6 +7,7 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import ArrayLike, NDArray
 
+from stun_agents.lenses import Lens, Viewer, lens_from_tree
 from stun_agents.networks import Network, choose_actions
 from stun_agents.partners.protocol import Choose, Partner, Seat
 
@@ -34,30 +35,36 @@ class NetworkPartner(Partner):
     latent: ArrayLike | None = None
     name: str = ""
     family: str = ""
+    lens: Lens | None = None
+    """What the network sees, if not the observation itself"""
 
     def to_tree(self) -> dict[str, Any]:
         """The form that `storage` saves, with weights in half precision."""
-        return {**vars(self), "network": self.network.to_tree(np.float16), "habits": asdict(self.habits)}
+        network, lens = self.network.to_tree(np.float16), self.lens and vars(self.lens)
+        return {**vars(self), "network": network, "habits": asdict(self.habits), "lens": lens}
 
     @classmethod
     def from_tree(cls, tree: dict[str, Any]) -> Self:
         """Restore what `to_tree` gave."""
-        return cls(Network(**tree["network"]), Habits(**tree["habits"]), tree["latent"], tree["name"], tree["family"])
+        labels, lens = (tree[key] for key in ("latent", "name", "family")), tree.get("lens")
+        return cls(Network(**tree["network"]), Habits(**tree["habits"]), *labels, lens and lens_from_tree(**lens))
 
     def _sit(self, seat: Seat, rng: np.random.Generator) -> Choose:
-        seat.require("the partner's network", (self.network.inputs,), spaces.Discrete(self.network.outputs))
-        return _Memory(self.network, self.habits, rng).choose
+        lens = self.lens or Lens(self.network.inputs, self.network.outputs)
+        seat.require("the partner's network", (lens.observation_size,), spaces.Discrete(lens.action_count))
+        return _Memory(self.network, self.habits, lens.viewer(), rng).choose
 
 
 class _Memory:
-    def __init__(self, network: Network, habits: Habits, rng: np.random.Generator) -> None:
-        self._network, self._habits, self._rng = network, habits, rng
+    def __init__(self, network: Network, habits: Habits, viewer: Viewer, rng: np.random.Generator) -> None:
+        self._network, self._habits, self._viewer, self._rng = network, habits, viewer, rng
         self._scores = np.zeros((habits.delay + 1, 0, network.outputs), np.float32)
         self._last = np.zeros(0, np.int64)
 
     def choose(self, observations: NDArray, masks: NDArray | None, first: NDArray | None) -> NDArray:
         habits, rng, rows = self._habits, self._rng, len(observations)
-        scores = self._network(observations)
+        features, masks = self._viewer.look(observations, masks)
+        scores = self._network(features)
         if len(self._last) != rows:
             self._scores, self._last = np.stack([scores] * (habits.delay + 1)), np.full(rows, -1)
         elif first is not None:
@@ -75,4 +82,4 @@ class _Memory:
             slipped = choose_actions(np.zeros_like(scores), masks, 1.0, rng)
             actions = np.where(rng.random(rows) < habits.slips, slipped, actions)
         self._last = actions.copy()
-        return actions
+        return self._viewer.choose(actions)

@@ -11,29 +11,26 @@ from numpy.typing import NDArray
 from stun_agents.evaluation.self_play import random_partner, self_play_returns
 from stun_agents.networks import Network
 from stun_agents.task import Task
-from stun_agents.training.config import TrainConfig
+from stun_agents.training.config import Budget
 from stun_agents.training.surrogates import Surrogate, load_surrogates, save_surrogates
-
-ADMISSION = 0.5
-"""An agent serves a latent if it gets this far from random play to the best that we have."""
 
 _REFERENCES, _TRIALS, _EPISODES = 32, 4, 16
 _SENSELESS_GROUPS = 10**6
 
 
-def admit(task: Task, config: TrainConfig, runs: Sequence[Path], policy: Network, output: Path) -> None:
+def admit(task: Task, budget: Budget, runs: Sequence[Path], policy: Network, output: Path) -> None:
     """Save the surrogates of `runs` that pass, followed by senseless agents."""
-    rng = np.random.default_rng([config.seed, 2])
+    rng = np.random.default_rng([budget.seed, 2])
     references = task.layout.mixing.sample(rng, _REFERENCES)
-    experts = [Surrogate(policy, None, 0).pursuing(goal) for goal in references]
+    experts = [Surrogate(policy, task.lens, None, 0).pursuing(goal) for goal in references]
     trained = [surrogate for run in runs for surrogate in load_surrogates(run)]
     latents = np.array([*references, *(references[0] if s.latent is None else s.latent for s in trained)])
-    floor, *tops = self_play_returns(task, [random_partner(task), *experts], latents, _EPISODES, config.seed)
+    floor, *tops = self_play_returns(task, [random_partner(task), *experts], latents, _EPISODES, budget.seed)
     span = np.maximum(np.max(tops, 0) - floor, 1e-6)
 
     def scores(surrogate: Surrogate, goal: int, judged: Sequence[int]) -> NDArray:
         team = [surrogate.pursuing(latents[goal])]
-        returns = self_play_returns(task, team, latents[list(judged)], _EPISODES, config.seed)[0]
+        returns = self_play_returns(task, team, latents[list(judged)], _EPISODES, budget.seed)[0]
         return (returns - floor[list(judged)]) / span[list(judged)]
 
     skills = [
@@ -41,11 +38,13 @@ def admit(task: Task, config: TrainConfig, runs: Sequence[Path], policy: Network
         for i, s in enumerate(trained)
     ]
     # In a run too short to teach anyone much, the better half stands in.
-    bar = min(ADMISSION, float(np.median(skills))) if skills else ADMISSION
+    mark = budget.regimen.admission
+    bar = min(mark, float(np.median(skills))) if skills else mark
     admitted = [surrogate for surrogate, skill in zip(trained, skills, strict=True) if skill >= bar]
-    oddities = [_oddity(task, policy, index, rng) for index in range(config.streams // 16)]
-    senseless = [odd for odd in oddities if scores(odd, 0, range(_REFERENCES)).max() < ADMISSION]
-    save_surrogates(output, admitted + senseless)
+    oddities = [_oddity(task, policy, index, rng) for index in range(budget.streams // 16)]
+    senseless = [odd for odd in oddities if scores(odd, 0, range(_REFERENCES)).max() < mark]
+    own_copies = budget.regimen.own_copies if runs else 0
+    save_surrogates(output, admitted + [Surrogate(policy, task.lens, None, len(runs))] * own_copies + senseless)
 
 
 def _oddity(task: Task, policy: Network, index: int, rng: np.random.Generator) -> Surrogate:
@@ -62,13 +61,9 @@ def _oddity(task: Task, policy: Network, index: int, rng: np.random.Generator) -
         network = network.on_raw_inputs(task.scales.centre, task.scales.spread)
     else:
         mix_up = np.eye(actions)[rng.permutation(actions)] * (-1 if kind == 3 and rng.random() < 0.5 else 1)
-        network = replace(
-            policy,
-            weights=(*policy.weights[:-1], policy.weights[-1] @ mix_up),
-            biases=(*policy.biases[:-1], policy.biases[-1] @ mix_up),
-        )
+        network = policy.mixed_by(mix_up)
     # It is judged once, so it must play alike whatever goal it is given.
-    fixed = Surrogate(network, None, 0).pursuing(task.layout.mixing.sample(rng, 1)[0]).network
+    fixed = Surrogate(network, task.lens, None, 0).pursuing(task.layout.mixing.sample(rng, 1)[0]).network
     deaf = np.pad(fixed.weights[0], [(0, inputs - fixed.inputs), (0, 0)])
     network = replace(fixed, weights=(deaf, *fixed.weights[1:]))
-    return Surrogate(network, None, _SENSELESS_GROUPS + index, senseless=True)
+    return Surrogate(network, task.lens, None, _SENSELESS_GROUPS + index, senseless=True)

@@ -12,11 +12,10 @@ from scipy.stats import qmc
 from stun_agents import storage
 from stun_agents.inference.bandwidths import Demonstrations, choose_bandwidths
 from stun_agents.inference.debiasing import debias, moment_terms
-from stun_agents.inference.embedding import encode_pairs
 from stun_agents.inference.kd_bil import KDBIL, Bandwidths
 from stun_agents.inference.kernels import KERNELS, gaussian
 from stun_agents.task import Task
-from stun_agents.training.config import STREAM_STEPS, TrainConfig
+from stun_agents.training.config import STREAM_STEPS, Budget
 from stun_agents.training.debiaser import train_debiaser
 from stun_agents.training.demonstrations import Streams
 from stun_agents.training.encoder import latent_units
@@ -29,10 +28,10 @@ STEPS_PER_FALSE_ALARM = 4000
 _CENTRES, _CANDIDATES, _PAPER_PAIRS = 768, 1024, 3000
 
 
-def calibrate(task: Task, config: TrainConfig, shards: Sequence[Path], folds: Sequence[Path], output: Path) -> None:
+def calibrate(task: Task, budget: Budget, shards: Sequence[Path], folds: Sequence[Path], output: Path) -> None:
     """Save all of an `InferenceModel` but its encoder, and the goals that it gives the demonstrators."""
     streams, mixing = Streams.load(shards), task.layout.mixing
-    rng = np.random.default_rng([config.seed, 6])
+    rng = np.random.default_rng([budget.seed, 6])
     readings = [storage.read_tree(fold, "checkpoint") for fold in folds]
     points, rows, peaks = (
         np.concatenate([each[name] for each in readings]) for name in ("points", "rows", "peak_odds")
@@ -49,7 +48,7 @@ def calibrate(task: Task, config: TrainConfig, shards: Sequence[Path], folds: Se
     goals, debiaser = moments[:, : mixing.size], None
     if not isinstance(mixing, Linear):
         visited = streams.components[~streams.senseless]
-        debiaser = train_debiaser(mixing, moments, latents, visited, config.encoder_steps, rng)
+        debiaser = train_debiaser(mixing, moments, latents, visited, budget.encoder_steps, rng)
         goals = mixing.canonical(debias(debiaser, mixing, moments))
     model = {
         "candidates": candidates,
@@ -57,7 +56,7 @@ def calibrate(task: Task, config: TrainConfig, shards: Sequence[Path], folds: Se
         "bandwidths": bandwidths,
         "change_threshold": np.quantile(peaks, 1 - STREAM_STEPS / STEPS_PER_FALSE_ALARM),
         "debiaser": debiaser and debiaser.to_tree(),
-        "pairs": vars(_raw_pairs(task, streams, rng)),
+        "pairs": vars(_raw_pairs(streams, rng)),
     }
     guesses = {"demonstrators": streams.demonstrators[rows], "latents": latents, "goals": goals}
     storage.write_tree(output, "checkpoint", {"model": model, "guesses": guesses})
@@ -100,8 +99,6 @@ def _held_out_moments(shown: Demonstrations, candidates: NDArray, bandwidths: Ba
     return moments
 
 
-def _raw_pairs(task: Task, streams: Streams, rng: np.random.Generator) -> Demonstrations:
-    rows = rng.choice((~streams.senseless).nonzero()[0], _PAPER_PAIRS)
-    where = (rows, rng.integers(STREAM_STEPS, size=len(rows)), 0)
-    pairs = encode_pairs(streams.observations[where], streams.actions[where], task.action_count)
-    return Demonstrations(pairs.astype(np.float16), streams.latents[rows], streams.groups[rows].astype(np.int32))
+def _raw_pairs(streams: Streams, rng: np.random.Generator) -> Demonstrations:
+    rows = rng.permutation((~streams.senseless).nonzero()[0])[:_PAPER_PAIRS]
+    return Demonstrations(streams.raw_pairs[rows], streams.latents[rows], streams.groups[rows].astype(np.int32))

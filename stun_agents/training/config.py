@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from stun_agents.training.regimens import Regimen, regimen_for
 from stun_envs.checks import check_count, check_number
 
 STREAM_STEPS = 300
@@ -17,38 +18,60 @@ class TrainConfig:
 
     seed: int = 0
     effort: float = 1.0
-    """Scales the number of surrogates, and the steps of the policy and of the estimator"""
+    """Scales the steps of the policy and, except above 1 on SMAC, the surrogates and the estimator"""
 
     def __post_init__(self) -> None:
         check_count("seed", self.seed, 0, 2**31 - 1)
         check_number("effort", self.effort, 0.001, 20)
 
+    def budget(self, game: str) -> "Budget":
+        """These settings on the game with this name."""
+        return Budget(regimen_for(game), self.seed, self.effort)
+
+
+@dataclass(frozen=True)
+class Budget:
+    """What an effort buys under a game's regimen."""
+
+    regimen: Regimen
+    seed: int
+    effort: float
+
     @property
     def surrogate_runs(self) -> int:
         """Training runs; each leaves two surrogates."""
-        return max(8, round(120 * self.effort))
+        return max(8, round(self.regimen.surrogate_runs * self._estimator_effort))
 
     @property
     def surrogate_length(self) -> float:
-        """Scales each run's steps. Below 1 only where the fewest runs would exceed the effort."""
-        return min(1.0, 120 * self.effort / 8)
+        """Scales each run's steps. It shrinks only where the fewest runs would exceed the effort."""
+        return self.regimen.surrogate_length * min(1.0, self.regimen.surrogate_runs * self.effort / 8)
 
     @property
     def policy_steps(self) -> int:
-        """Agent-steps of the policy, half in self-play and half beside surrogates."""
-        return round(60e6 * self.effort)
+        """Agent-steps of the policy."""
+        return round(self.regimen.policy_steps * self.effort)
 
     @property
-    def policy_legs(self) -> int:
-        """Checkpoints in each half."""
-        return max(1, round(6 * self.effort))
+    def legs(self) -> int:
+        """Checkpoints of the policy."""
+        return 2 * max(1, round(6 * self.effort))
+
+    @property
+    def self_play_legs(self) -> int:
+        """The first legs, in which no surrogate is seated."""
+        return min(round(self.regimen.self_play * self.legs), self.legs - 1)
 
     @property
     def streams(self) -> int:
         """Demonstrations."""
-        return round(min(max(7000 * self.effort**0.5, 200), 14000))
+        return round(max(self.regimen.streams * min(self._estimator_effort**0.5, 2), 200))
 
     @property
     def encoder_steps(self) -> int:
         """Gradient steps of each encoder."""
-        return max(20, round(3500 * self.effort))
+        return max(20, round(self.regimen.encoder_steps * self._estimator_effort))
+
+    @property
+    def _estimator_effort(self) -> float:
+        return self.effort if self.regimen.estimator_effort else min(self.effort, 1)

@@ -3,15 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from stun_agents import storage
-from stun_agents.networks import Network, choose_actions
+from stun_agents.inference.embedding import encode_pairs, gives_evidence
+from stun_agents.networks import Network, as_rows, choose_actions
 from stun_agents.task import Task
-from stun_agents.training.config import STREAM_STEPS, TrainConfig
+from stun_agents.training.config import STREAM_STEPS, Budget
 from stun_agents.training.surrogates import Demonstrator
 
 SHARDS = 4
@@ -22,10 +23,14 @@ _SENSELESS_SHARE, _GENERALIST_SHARE = 0.18, 0.2
 class Streams:
     """S demonstrations, each of one demonstrator with one latent, seen in two seats."""
 
-    observations: NDArray
-    """float16 [S, T, 2, D]"""
-    actions: NDArray
-    """int16 [S, T, 2]"""
+    features: NDArray
+    """float16 [S, T, 2, F]: each pair's, through the lens"""
+    kinds: NDArray
+    """int16 [S, T, 2]: each pair's kind of action, or -1 where the seat gives no evidence"""
+    raw_pairs: NDArray
+    """float16 [S, D + A]: one pair as the env gave it"""
+    crowds: NDArray
+    """[S]: how many partners each of the two seats stands for in the team's window"""
     latents: NDArray
     components: NDArray
     """[S, k]: the team's components at one step, as a sample of visited states"""
@@ -46,7 +51,7 @@ class Streams:
 
 def record_shard(
     task: Task,
-    config: TrainConfig,
+    budget: Budget,
     demonstrators: Sequence[Demonstrator],
     policy: Network,
     shard: int,
@@ -55,14 +60,14 @@ def record_shard(
     """Record one of `SHARDS` equal parts of the demonstrations."""
     kinds = np.array([0 if each.senseless else 1 if each.latent is None else 2 for each in demonstrators])
     shares = np.array([_SENSELESS_SHARE, _GENERALIST_SHARE, 1 - _SENSELESS_SHARE - _GENERALIST_SHARE])
-    quotas = np.maximum(1, config.streams * shares[kinds] // np.bincount(kinds)[kinds]).astype(int)
+    quotas = np.maximum(1, budget.streams * shares[kinds] // np.bincount(kinds)[kinds]).astype(int)
     # Large quotas are split, so that one demonstrator is seen in several team sizes and seats.
     sittings = [
         (index, len(part))
         for index, quota in enumerate(quotas)
         for part in np.array_split(range(quota), -(-quota // 24))
     ]
-    rng = np.random.default_rng([config.seed, 3, shard])
+    rng = np.random.default_rng([budget.seed, 3, shard])
     parts = [_record(task, demonstrators[i], i, policy, count, rng) for i, count in sittings[shard::SHARDS]]
     storage.write_tree(output, "checkpoint", vars(Streams.join(parts)))
 
@@ -78,28 +83,36 @@ def _record(
     theirs, ours = np.split(seats, [max(2, held)])
     player = demonstrator.seat(batch, theirs.tolist(), latents, rng)
 
-    def rows(values: NDArray, chosen: NDArray) -> Any:
-        return values[:, chosen].reshape(-1, values.shape[2])
-
-    observations = np.empty((count, STREAM_STEPS, 2, task.observation_size), np.float16)
-    actions = np.empty((count, STREAM_STEPS, 2), np.int16)
+    lens, viewer = task.lens, task.lens.viewer()
+    features = np.empty((count, STREAM_STEPS, 2, lens.pair_shape[0]), np.float16)
+    kinds = np.empty((count, STREAM_STEPS, 2), np.int16)
+    raw_pairs = np.zeros((count, lens.observation_size + lens.action_count), np.float16)
     components = np.empty((STREAM_STEPS, count, len(mixing.components)), np.float32)
-    joint, goals = (
-        np.empty((count, len(seats)), np.int64),
-        np.empty((count, len(ours), mixing.size), np.float32),
-    )
+    joint = np.empty((count, len(seats)), np.int64)
+    goals = np.empty((count, len(ours), mixing.size), np.float32)
     step, first = batch.reset(int(rng.integers(2**31))), np.ones(count, bool)
     for time in range(STREAM_STEPS):
         # The teammate's goal says nothing of the latent, or the estimator would learn to read its own belief.
         if first.any():
             goals[first] = mixing.sample(rng, first.sum())[:, None]
-        seen = (rows(step.observations, theirs), rows(step.action_masks, theirs), first.repeat(len(theirs)))
-        joint[:, theirs] = player.act(*seen).reshape(count, -1)
-        scores = policy(np.hstack([rows(step.observations, ours), goals.reshape(-1, mixing.size)]))
-        joint[:, ours] = choose_actions(scores, rows(step.action_masks, ours), 1.0, rng).reshape(count, -1)
-        observations[:, time], actions[:, time] = step.observations[:, theirs[:2]], joint[:, theirs[:2]]
+        observations, masks = step.observations[:, theirs], step.action_masks[:, theirs]
+        joint[:, theirs] = player.act(as_rows(observations), as_rows(masks), first.repeat(len(theirs))).reshape(
+            count, -1
+        )
+        seen, allowed = viewer.look(as_rows(step.observations[:, ours]), as_rows(step.action_masks[:, ours]))
+        choices = choose_actions(policy(np.hstack([seen, as_rows(goals)])), allowed, 1.0, rng)
+        joint[:, ours] = viewer.choose(choices).reshape(count, -1)
+
+        shown, taken = observations[:, :2], joint[:, theirs[:2]]
+        present = gives_evidence(shown, masks[:, :2])
+        described, kind = lens.pairs(as_rows(shown), taken.ravel())
+        features[:, time], kinds[:, time] = described.reshape(count, 2, -1), np.where(present, kind.reshape(-1, 2), -1)
+        kept = present[:, 0] & (rng.random(count) * (time + 1) < 1)  # Each step is about as likely to be the last kept.
+        raw_pairs[kept] = encode_pairs(shown[kept, 0], taken[kept, 0], lens.action_count)
         step = batch.step(joint)
         components[time], first = step.components, step.terminated | step.truncated
     visited = components[rng.integers(STREAM_STEPS, size=count), np.arange(count)]
+    # A large team gives many pairs in a few steps, and so its window covers less of an episode than its count suggests.
+    crowds = np.full(count, len(theirs) / 2 if len(theirs) > 4 else 1, np.float32)
     labels = (np.full(count, label) for label in (index, demonstrator.group, demonstrator.senseless))
-    return Streams(observations, actions, latents, visited, *labels)
+    return Streams(features, kinds, raw_pairs, crowds, latents, visited, *labels)

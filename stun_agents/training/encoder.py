@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from torch.nn import functional
 
 from stun_agents.inference.embedding import Encoder, contrast, describe, encode_pairs, summarise
-from stun_agents.networks import Network, torch_mlp
+from stun_agents.networks import Network, as_rows, torch_mlp
 from stun_agents.task import Task
 from stun_agents.training.config import STREAM_STEPS
 from stun_agents.training.demonstrations import Streams
@@ -21,13 +21,13 @@ _WINDOWS, _SPLITS = 6, 3
 
 def latent_units(task: Task) -> tuple[NDArray, float]:
     """The origin and unit of the encoder's predictions. One unit for all coordinates keeps distances true."""
-    return task.scales.centre[task.observation_size :], float(task.scales.spread[task.observation_size :].mean())
+    return task.scales.centre[task.lens.size :], float(task.scales.spread[task.lens.size :].mean())
 
 
 def train_encoder(task: Task, streams: Streams, rows: NDArray, steps: int, seed: list[int]) -> Encoder:
     """Train on the streams numbered `rows`."""
     rng = np.random.default_rng(seed)
-    size, actions, latent_size = task.observation_size, task.action_count, task.layout.mixing.size
+    (size, actions), latent_size = task.lens.pair_shape, task.layout.mixing.size
     centre = np.concatenate([task.scales.centre[:size], np.zeros(actions, np.float32)])
     spread = np.concatenate([task.scales.spread[:size], np.full(actions, 0.5, np.float32)])
     origin, unit = latent_units(task)
@@ -42,9 +42,9 @@ def train_encoder(task: Task, streams: Streams, rows: NDArray, steps: int, seed:
     def loss(step: int) -> torch.Tensor:
         length = _CROPS[step % len(_CROPS)]
         chosen = rng.choice(rows, _PAIRS_PER_STEP // (2 * length))
-        pairs = (_crop(task, streams, chosen, length, rng) - centre) / spread
-        features = pair(torch.from_numpy(pairs)).relu().reshape(len(chosen), 2 * length, -1)
-        masks = torch.from_numpy(_window_masks(len(chosen), length, rng))
+        pairs, present = _crop(task, streams, chosen, length, rng)
+        features = pair(torch.from_numpy((pairs - centre) / spread)).relu().reshape(len(chosen), 2 * length, -1)
+        masks = torch.from_numpy(_window_masks(streams.crowds[chosen], length, rng) * present[:, None])
         sums = torch.cat([masks @ features, masks.sum(2, keepdim=True)], 2)
         described = describe(sums.flatten(0, 1), torch).unflatten(0, sums.shape[:2])
         windows, before, after = described.split([_WINDOWS, _SPLITS, _SPLITS], 1)
@@ -55,20 +55,24 @@ def train_encoder(task: Task, streams: Streams, rows: NDArray, steps: int, seed:
     return Encoder(Network.from_torch(pair).on_raw_inputs(centre, spread), *map(Network.from_torch, (head, detector)))
 
 
-def _crop(task: Task, streams: Streams, chosen: NDArray, length: int, rng: np.random.Generator) -> NDArray:
-    """Encoded pairs of `length` steps from each chosen stream, seen through one of the env's symmetries."""
+def _crop(
+    task: Task, streams: Streams, chosen: NDArray, length: int, rng: np.random.Generator
+) -> tuple[NDArray, NDArray]:
+    """Encoded pairs of `length` steps from each chosen stream, through one of the env's symmetries; and which count."""
     starts = rng.integers(STREAM_STEPS - length + 1, size=len(chosen)) * (rng.random(len(chosen)) < 0.7)
     places = (chosen[:, None], starts[:, None] + np.arange(length))
-    observations = torch.from_numpy(streams.observations[places]).float().numpy().reshape(-1, task.observation_size)
-    actions = streams.actions[places].ravel()
+    observations = as_rows(torch.from_numpy(streams.features[places]).float().numpy())
+    kinds = streams.kinds[places].reshape(len(chosen), -1)
+    actions = kinds.ravel().clip(0)
     if symmetries := task.layout.symmetries:
         symmetry = symmetries[rng.integers(len(symmetries))]
         observations, actions = observations @ symmetry.observations, symmetry.actions[actions]
-    return encode_pairs(observations, actions, task.action_count)
+    return encode_pairs(observations, actions, task.lens.pair_shape[1]), kinds >= 0
 
 
-def _window_masks(count: int, length: int, rng: np.random.Generator) -> NDArray:
+def _window_masks(crowds: NDArray, length: int, rng: np.random.Generator) -> NDArray:
     """[count, windows, 2 length]: windows to read, then the parts before and the parts after some splits."""
+    count = len(crowds)
     spans = np.ceil(length ** rng.random((count, _WINDOWS)) ** 0.5)
     spans[:, 0] = length
     starts = np.floor(rng.random(spans.shape) * (length - spans + 1)) * (rng.random(spans.shape) < 0.5)
@@ -82,6 +86,7 @@ def _window_masks(count: int, length: int, rng: np.random.Generator) -> NDArray:
     when = (times >= firsts[..., None]) & (times < stops[..., None])
     seats = np.array([(1, 1), (1, 1), (1, 0), (0, 1)], np.float32)[rng.integers(4, size=firsts.shape)]
     seats[:, -_SPLITS:] = seats[:, _WINDOWS:-_SPLITS]
+    seats *= np.where(seats.all(2), crowds[:, None], 1)[..., None]
     return np.stack([when * seats[..., :1], when * seats[..., 1:]], -1).reshape(count, -1, 2 * length)
 
 

@@ -3,7 +3,6 @@
 import random
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -14,25 +13,10 @@ from torch import nn
 
 from stun_agents.networks import Network
 from stun_agents.partners.sb3 import actor_network
-from stun_agents.task import Scales
+from stun_agents.task import Task
 from stun_agents.training.ppo import BatchedPPO, CentralCriticPolicy
+from stun_agents.training.regimens import LearnerConfig
 from stun_agents.training.vec_env import Table, TablesVecEnv
-
-
-@dataclass(frozen=True)
-class LearnerConfig:
-    """Settings of one learner. DQN ignores those that only PPO has."""
-
-    algorithm: str = "ppo"
-    hidden: tuple[int, ...] = (64, 64)
-    activation: str = "ReLU"
-    learning_rate: float = 2e-3
-    gamma: float = 0.97
-    gae_lambda: float = 0.85
-    entropy: float = 0.01
-    rollout_steps: int = 16
-    minibatch: int = 2048
-    epochs: int = 1
 
 
 @contextmanager
@@ -52,12 +36,13 @@ class Learner:
 
     def __init__(
         self,
+        task: Task,
         tables: Sequence[Table],
-        actor_inputs: int,
         config: LearnerConfig,
         seed: int,
         device: str = "cpu",
     ) -> None:
+        self._task = task
         on_policy = config.algorithm == "ppo"
         env = TablesVecEnv(tables, flag_timeouts=not on_policy)
         network = {
@@ -78,7 +63,8 @@ class Learner:
                 n_epochs=config.epochs,
                 gae_lambda=config.gae_lambda,
                 ent_coef=config.entropy,
-                policy_kwargs=network | {"actor_inputs": actor_inputs},
+                policy_kwargs=network
+                | {"actor_inputs": len(task.scales.centre), "masked": task.layout.masked, "halved": config.halved},
                 **shared,
             )
         else:
@@ -95,7 +81,7 @@ class Learner:
                 **shared,
             )
         self.model.set_logger(Logger(None, []))  # The default one makes a folder for every run.
-        self._learning_rate = config.learning_rate
+        self._config = config
 
     def learn(self, steps: int, start: float = 0.0, stop: float = 1.0) -> None:
         """Train for `steps` agent-steps, as the part from `start` to `stop` of a run whose rate falls to 0."""
@@ -104,16 +90,18 @@ class Learner:
         def done(_: float) -> float:
             return start + (stop - start) * min((model.num_timesteps - first) / steps, 1)
 
-        model.lr_schedule = lambda _: self._learning_rate * (1.02 - done(_))
+        model.lr_schedule = lambda _: self._config.learning_rate * (1.02 - done(_))
         if isinstance(model, DQN):
             model.exploration_schedule = lambda _: max(1 - 4 * done(_), 0.05)
+        else:
+            model.ent_coef = self._config.entropy * (1 - self._config.entropy_fade * start)
         model.learn(steps, log_interval=None, reset_num_timesteps=False)  # type: ignore[arg-type]
 
-    def actor(self, scales: Scales, sees_goal: bool, observation_size: int) -> Network:
-        """The policy alone, on a raw observation followed by a raw goal."""
-        network = actor_network(self.model)
+    def actor(self, sees_goal: bool) -> Network:
+        """The policy alone, on raw features followed by a raw goal."""
+        network, scales = actor_network(self.model), self._task.scales
         if not sees_goal:
-            network.weights[0][observation_size:] = 0  # These inputs were always 0, so they are untrained.
+            network.weights[0][self._task.lens.size :] = 0  # These inputs were always 0, so they are untrained.
         return network.on_raw_inputs(scales.centre, scales.spread)
 
     def to_tree(self) -> dict[str, Any]:

@@ -70,7 +70,7 @@ def train(
         Bundle.load(folder)
         return folder
     with _claim(folder, wanted) as checkpoints:
-        plan = Plan(task, config, checkpoints, known)
+        plan = Plan(task, config.budget(task.layout.name), checkpoints, known)
         _run(plan.jobs(), workers, progress)
         Bundle(trained_for, task.layout.mixing, *plan.results(), training).save(folder)
     if not keep_checkpoints:
@@ -91,8 +91,8 @@ def _task(env: str, options: dict[str, Any]) -> Task:
 def _trained_for(task: Task) -> TrainedFor:
     layout = task.layout
     seats = max((task.batch(1, variant).agents for variant in range(len(task.variants))), key=len)
-    sizes = (task.observation_size, task.action_count)
-    return TrainedFor(layout.name, layout.version, storage.as_json(layout.options), list(layout.agents), seats, *sizes)
+    options, sizes = storage.as_json(layout.options), storage.as_json(vars(task.lens))
+    return TrainedFor(layout.name, layout.version, options, list(layout.agents), seats, **sizes)
 
 
 @contextmanager

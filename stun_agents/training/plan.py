@@ -14,7 +14,7 @@ from stun_agents.inference.model import InferenceModel
 from stun_agents.networks import Network
 from stun_agents.task import Task
 from stun_agents.training import admission, demonstrations
-from stun_agents.training.config import FOLDS, TrainConfig
+from stun_agents.training.config import FOLDS, Budget
 from stun_agents.training.jobs import Job
 from stun_agents.training.surrogates import Demonstrator, KnownAgent, load_surrogates
 
@@ -24,7 +24,7 @@ class Plan:
     """One training run, with its checkpoints in `folder`."""
 
     task: Task
-    config: TrainConfig
+    budget: Budget
     folder: Path
     known_agents: Sequence[KnownAgent] = ()
     sees_goal: bool = True
@@ -32,17 +32,17 @@ class Plan:
 
     def jobs(self) -> list[Job]:
         """Every job, with the longest chain first, so that no core waits at the end."""
-        half = self.config.policy_legs
+        alone = self.budget.self_play_legs
         admitted, calibrated, encoder = map(self._file, ("admitted", "calibration", "encoder"))
         runs, shards = self._runs, self._files("demonstrations", demonstrations.SHARDS)
         folds, legs = self._files("fold", FOLDS), self._legs
         jobs = []
         for leg, path in enumerate(legs):
-            needs = legs[:leg] if leg < half else (*legs[:leg], calibrated)
+            needs = legs[:leg] if leg < alone else (*legs[:leg], calibrated)
             jobs.append(Job(path, partial(self._leg, leg), needs, "policy"))
         for run, path in enumerate(runs):
             jobs.append(Job(path, partial(self._surrogates, run), (), "surrogates"))
-        jobs.append(Job(admitted, self._admit, (*runs, legs[half - 1]), "demonstrations"))
+        jobs.append(Job(admitted, self._admit, (*runs, legs[alone - 1]), "demonstrations"))
         for shard, path in enumerate(shards):
             jobs.append(Job(path, partial(self._record, shard), (admitted,), "demonstrations"))
         for fold, path in enumerate(folds):
@@ -58,11 +58,11 @@ class Plan:
 
     @property
     def _runs(self) -> tuple[Path, ...]:
-        return self._files("surrogates", 0 if self.known_agents else self.config.surrogate_runs)
+        return self._files("surrogates", 0 if self.known_agents else self.budget.surrogate_runs)
 
     @property
     def _legs(self) -> tuple[Path, ...]:
-        return self._files("policy" if self.sees_goal else "blind", 2 * self.config.policy_legs)
+        return self._files("policy" if self.sees_goal else "blind", self.budget.legs)
 
     def _file(self, name: str) -> Path:
         return self.folder / f"{name}.safetensors"
@@ -71,48 +71,48 @@ class Plan:
         return tuple(self._file(f"{name}_{index}") for index in range(count))
 
     def _self_play_policy(self) -> Network:
-        return Network(**_read(self._legs[self.config.policy_legs - 1])["actor"])
+        return Network(**_read(self._legs[self.budget.self_play_legs - 1])["actor"])
 
     def _demonstrators(self) -> list[Demonstrator]:
         return [*self.known_agents, *load_surrogates(self._file("admitted"))]
 
     def _admit(self, output: Path) -> None:
-        admission.admit(self.task, self.config, self._runs, self._self_play_policy(), output)
+        admission.admit(self.task, self.budget, self._runs, self._self_play_policy(), output)
 
     def _record(self, shard: int, output: Path) -> None:
         demonstrations.record_shard(
-            self.task, self.config, self._demonstrators(), self._self_play_policy(), shard, output
+            self.task, self.budget, self._demonstrators(), self._self_play_policy(), shard, output
         )
 
     def _surrogates(self, run: int, output: Path) -> None:
         from stun_agents.training.population import train_surrogates
 
-        train_surrogates(self.task, self.config, run, output)
+        train_surrogates(self.task, self.budget, run, output)
 
     def _fold(self, shards: Sequence[Path], fold: int, output: Path) -> None:
         from stun_agents.training.cross_fitting import fit_fold
 
-        fit_fold(self.task, self.config, shards, fold, output)
+        fit_fold(self.task, self.budget, shards, fold, output)
 
     def _encoder(self, shards: Sequence[Path], output: Path) -> None:
         from stun_agents.training.cross_fitting import fit_encoder
 
-        fit_encoder(self.task, self.config, shards, output)
+        fit_encoder(self.task, self.budget, shards, output)
 
     def _calibrate(self, shards: Sequence[Path], folds: Sequence[Path], output: Path) -> None:
         from stun_agents.training.calibration import calibrate
 
-        calibrate(self.task, self.config, shards, folds, output)
+        calibrate(self.task, self.budget, shards, folds, output)
 
     def _leg(self, leg: int, output: Path) -> None:
         from stun_agents.training import policy
 
         company = None
-        if leg >= self.config.policy_legs:
+        if leg >= self.budget.self_play_legs:
             guesses = _read(self._file("calibration"))["guesses"]
             company = (self._demonstrators(), policy.Guesses(**guesses))
         policy.train_leg(
-            self.task, self.config, self.sees_goal, leg, self._legs[leg - 1] if leg else None, company, output
+            self.task, self.budget, self.sees_goal, leg, self._legs[leg - 1] if leg else None, company, output
         )
 
 

@@ -1,6 +1,6 @@
 """Training the teammate's goal-conditioned policy (STUN, section 3.4), in legs that each leave a checkpoint.
 
-The first half is self-play, with everyone told the latent. In the second, most tables seat surrogates
+The first legs are self-play, with everyone told the latent. In the rest, most tables seat surrogates
 in some of the seats, and the goal is what inference made of that surrogate.
 """
 
@@ -14,16 +14,16 @@ import torch
 from numpy.typing import NDArray
 
 from stun_agents import storage
+from stun_agents.networks import as_rows
 from stun_agents.task import Task
-from stun_agents.training.config import TrainConfig
-from stun_agents.training.learners import Learner, LearnerConfig, private_random_state
-from stun_agents.training.practice import Lesson, PracticeTable
+from stun_agents.training.config import Budget
+from stun_agents.training.learners import Learner, private_random_state
+from stun_agents.training.practice import Alone, Lesson, PracticeTable
+from stun_agents.training.regimens import Regimen
 from stun_agents.training.surrogates import Demonstrator
-from stun_envs import BatchEnv
+from stun_envs import BatchEnv, Step
 
-LEARNER = LearnerConfig(hidden=(96, 96), learning_rate=3e-3, gamma=0.97, entropy=0.004, minibatch=4096)
-TEAM_SHARE = 0.2
-_TABLES, _SLOTS_PER_TABLE = 12, 240
+_TABLES = 12
 _TOLD = 0.4
 
 
@@ -37,7 +37,7 @@ class Guesses:
 
 
 class _Surrogates:
-    """Seats one demonstrator at a table, and another whenever all of its envs restart together."""
+    """Seats one demonstrator at a table for each sitting."""
 
     def __init__(
         self,
@@ -47,29 +47,26 @@ class _Surrogates:
         guesses: Guesses,
         rng: np.random.Generator,
     ) -> None:
-        self._batch, self._seats, self._rng = batch, seats, rng
+        self._batch, self.seats, self._rng = batch, seats, rng
         self._demonstrators, self._guesses = demonstrators, guesses
-        self._first = np.ones(batch.num_envs, bool)
 
-    def cast(self, envs: NDArray) -> tuple[NDArray, NDArray]:
-        guesses, rng = self._guesses, self._rng
-        if len(envs) == self._batch.num_envs:
-            index = rng.choice(guesses.demonstrators)
-            self._rows = rng.choice((guesses.demonstrators == index).nonzero()[0], len(envs))
-            self._player = self._demonstrators[index].seat(self._batch, self._seats, guesses.latents[self._rows], rng)
-        self._first[envs] = True
-        latents, inferred = guesses.latents[self._rows[envs]], guesses.goals[self._rows[envs]]
-        return latents, np.where(rng.random((len(envs), 1)) < _TOLD, latents, inferred)
+    def cast(self) -> tuple[NDArray, NDArray]:
+        guesses, rng, count = self._guesses, self._rng, self._batch.num_envs
+        index = rng.choice(guesses.demonstrators)
+        rows = rng.choice((guesses.demonstrators == index).nonzero()[0], count)
+        latents = guesses.latents[rows]
+        self._player = self._demonstrators[index].seat(self._batch, self.seats, latents, rng)
+        return latents, np.where(rng.random((count, 1)) < _TOLD, latents, guesses.goals[rows])
 
-    def act(self, observations: NDArray, masks: NDArray) -> NDArray:
-        first, self._first = self._first.repeat(len(self._seats)), np.zeros_like(self._first)
-        actions = self._player.act(observations.reshape(len(first), -1), masks.reshape(len(first), -1), first)
-        return actions.reshape(len(observations), -1)
+    def act(self, step: Step) -> NDArray:
+        seen = (as_rows(values[:, self.seats]) for values in (step.observations, step.action_masks))
+        first = (step.terminated | step.truncated).repeat(len(self.seats))
+        return self._player.act(*seen, first).reshape(len(step.rewards), -1)
 
 
 def train_leg(
     task: Task,
-    config: TrainConfig,
+    budget: Budget,
     sees_goal: bool,
     leg: int,
     previous: Path | None,
@@ -77,26 +74,26 @@ def train_leg(
     output: Path,
 ) -> None:
     """Train one leg, going on from the checkpoint `previous`."""
-    rng = np.random.default_rng([config.seed, 7, leg])
-    legs = 2 * config.policy_legs
+    rng = np.random.default_rng([budget.seed, 7, leg])
+    legs = budget.legs
     earlier = storage.read_tree(previous, "checkpoint") if previous else None
     with private_random_state():
         device = "cpu"
         if torch.cuda.is_available():
-            device = earlier["device"] if earlier else faster_device(task, ("cpu", "cuda"))
-        learner = _learner(task, sees_goal, company, rng, device)
+            device = earlier["device"] if earlier else faster_device(task, budget.regimen, ("cpu", "cuda"))
+        learner = _learner(task, budget.regimen, sees_goal, company, rng, device, first=not leg)
         if earlier:
             learner.restore(earlier["learner"])
-        learner.learn(config.policy_steps // legs, leg / legs, (leg + 1) / legs)
-    actor = learner.actor(task.scales, sees_goal, task.observation_size)
+        learner.learn(budget.policy_steps // legs, leg / legs, (leg + 1) / legs)
+    actor = learner.actor(sees_goal).mixed_by(budget.regimen.sharpness * np.eye(task.lens.choices))
     storage.write_tree(output, "checkpoint", {"learner": learner.to_tree(), "actor": actor.to_tree(), "device": device})
 
 
-def faster_device(task: Task, devices: Sequence[str]) -> str:
+def faster_device(task: Task, regimen: Regimen, devices: Sequence[str]) -> str:
     """Time a few updates on each device: beside a CPU simulator, a GPU often loses."""
 
     def seconds(device: str) -> float:
-        learner = _learner(task, True, None, np.random.default_rng(0), device)
+        learner = _learner(task, regimen, True, None, np.random.default_rng(0), device)
         learner.learn(1)
         start = perf_counter()
         learner.learn(2 * learner.model.num_timesteps)
@@ -107,22 +104,32 @@ def faster_device(task: Task, devices: Sequence[str]) -> str:
 
 def _learner(
     task: Task,
+    regimen: Regimen,
     sees_goal: bool,
     company: tuple[Sequence[Demonstrator], Guesses] | None,
     rng: np.random.Generator,
     device: str,
+    first: bool = False,
 ) -> Learner:
-    lesson = Lesson(sees_goal, True, TEAM_SHARE, LEARNER.gamma)
+    lesson = Lesson(sees_goal, True, regimen.team_share, regimen.policy.gamma, favoured=regimen.favoured)
     others = rng.permutation(np.arange(len(task.variants))[1:] if len(task.variants) > 1 else [0])
+    # Where all tables would be alike, one large table steps faster.
+    count = 1 if company is None and len(task.variants) == 1 else _TABLES
+    # A policy that first learns to avoid the enemy never finds out what fighting earns.
+    favouring = 1.0 if first else 0.6
     tables = []
-    for table in range(_TABLES):
+    for table in range(count):
         variant = int(others[table // 2 % len(others)]) if table % 2 else 0
         seats = rng.permutation(task.seat_count(variant)).tolist()
         alone = company is None or table % 6 in (0, 3)
         held = len(seats) if alone else int(rng.integers(1, len(seats)))
-        batch = task.batch(max(1, _SLOTS_PER_TABLE // held), variant)
-        # A table's seats are stepped in index order.
-        ours, theirs = sorted(seats[:held]), sorted(seats[held:])
-        surrogates = None if company is None or alone else _Surrogates(batch, theirs, *company, rng)
-        tables.append(PracticeTable(batch, task.scales, lesson, ours, surrogates))
-    return Learner(tables, len(task.scales.centre), LEARNER, int(rng.integers(2**31)), device)
+        # With few of many seats held, the floor keeps the table from simulating whole armies for each slot.
+        batch = task.batch(max(1, regimen.slots // count // max(held, len(seats) // 4)), variant)
+        theirs = sorted(seats[held:])
+        seated = (
+            Alone(batch, rng, None, regimen.favoured, favouring)
+            if company is None or alone
+            else _Surrogates(batch, theirs, *company, rng)
+        )
+        tables.append(PracticeTable(task, batch, lesson, seated))
+    return Learner(task, tables, regimen.policy, int(rng.integers(2**31)), device)

@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stun_agents.task import Task
-from stun_agents.training.config import TrainConfig
-from stun_agents.training.learners import Learner, LearnerConfig, private_random_state
-from stun_agents.training.practice import Lesson, PracticeTable
+from stun_agents.training.config import Budget
+from stun_agents.training.learners import Learner, private_random_state
+from stun_agents.training.practice import Alone, Lesson, PracticeTable
+from stun_agents.training.regimens import LearnerConfig
 from stun_agents.training.surrogates import Surrogate, save_surrogates
 
 _GENERALIST_EVERY = 19
@@ -32,9 +33,9 @@ class Recipe:
     seed: int
 
 
-def recipe(task: Task, config: TrainConfig, index: int) -> Recipe:
+def recipe(task: Task, budget: Budget, index: int) -> Recipe:
     """Run number `index`. It is the same at any effort that has full-length runs."""
-    rng = np.random.default_rng([config.seed, 1, index])
+    rng = np.random.default_rng([budget.seed, 1, index])
 
     def pick(*choices: Any) -> Any:
         return choices[rng.integers(len(choices))]
@@ -56,7 +57,7 @@ def recipe(task: Task, config: TrainConfig, index: int) -> Recipe:
     return Recipe(
         learner=learner,
         latent=None if generalist else task.layout.mixing.sample(rng, 1)[0],
-        steps=round(steps * (3 if generalist else 1) * config.surrogate_length),
+        steps=round(steps * (3 if generalist else 1) * budget.surrogate_length),
         slots=1024 if generalist and not dqn else 512,
         variant=task.draw_variant(rng, 0.15),
         team_share=pick(0.1, 0.4) if generalist else pick(0.2, 0.6, 1.0, 1.0, 1.0),
@@ -64,17 +65,18 @@ def recipe(task: Task, config: TrainConfig, index: int) -> Recipe:
     )
 
 
-def train_surrogates(task: Task, config: TrainConfig, index: int, output: Path) -> None:
+def train_surrogates(task: Task, budget: Budget, index: int, output: Path) -> None:
     """Do one run, and keep its policy from part-way and from the end."""
-    run = recipe(task, config, index)
+    run = recipe(task, budget, index)
     generalist = run.latent is None
-    batch = task.batch(max(1, run.slots // task.seat_count(run.variant)), run.variant, latent=run.latent)
-    table = PracticeTable(batch, task.scales, Lesson(generalist, False, run.team_share, run.learner.gamma))
+    batch = task.batch(max(1, run.slots // task.seat_count(run.variant)), run.variant)
+    lesson = Lesson(generalist, False, run.team_share, run.learner.gamma, run.learner.algorithm == "ppo")
+    table = PracticeTable(task, batch, lesson, Alone(batch, np.random.default_rng(run.seed), run.latent))
     surrogates = []
     with private_random_state():
-        learner = Learner([table], len(task.scales.centre), run.learner, run.seed)
+        learner = Learner(task, [table], run.learner, run.seed)
         for start, stop in ((0, 0.6), (0.6, 1)):
             learner.learn(round(run.steps * (stop - start)), start, stop)
-            network = learner.actor(task.scales, generalist, task.observation_size)
-            surrogates.append(Surrogate(network, run.latent, index, run.learner.algorithm == "ppo"))
+            network = learner.actor(generalist)
+            surrogates.append(Surrogate(network, task.lens, run.latent, index, run.learner.algorithm == "ppo"))
     save_surrogates(output, surrogates)

@@ -5,7 +5,7 @@ from typing import Any, Self
 import torch
 from stable_baselines3 import PPO
 from stable_baselines3.common.callbacks import BaseCallback
-from stable_baselines3.common.distributions import CategoricalDistribution
+from stable_baselines3.common.distributions import CategoricalDistribution, Distribution
 from stable_baselines3.common.policies import ActorCriticPolicy
 from stable_baselines3.common.torch_layers import MlpExtractor
 from torch import nn
@@ -35,26 +35,55 @@ class _Categorical(CategoricalDistribution):
 class _LocalActor(MlpExtractor):
     """The critic reads the whole input; the actor, only its first `actor_inputs` numbers."""
 
-    def __init__(self, inputs: int, actor_inputs: int, hidden: list[int], activation: type[nn.Module]) -> None:
+    def __init__(
+        self, inputs: int, actor_inputs: int, hidden: list[int], activation: type[nn.Module], halved: bool
+    ) -> None:
         super().__init__(inputs, hidden, activation, "cpu")
         self.policy_net[0] = nn.Linear(actor_inputs, hidden[0])
-        self._actor_inputs = actor_inputs
+        self._actor_inputs, self._halved = actor_inputs, halved
 
-    def forward_actor(self, features: torch.Tensor) -> torch.Tensor:
-        return self.policy_net(features[:, : self._actor_inputs])
+    def forward_critic(self, features: torch.Tensor) -> torch.Tensor:
+        return self._run(self.value_net, features)
+
+    def forward_actor(self, features: torch.Tensor) -> Any:
+        """The hidden units, and the input itself, which SB3 hands on to where the masks are applied."""
+        return self._run(self.policy_net, features[:, : self._actor_inputs]), features
+
+    def _run(self, layers: nn.Module, features: torch.Tensor) -> torch.Tensor:
+        if not self._halved:
+            return layers(features)
+        with torch.autocast("cpu", torch.bfloat16):
+            return layers(features).float()
 
 
 class CentralCriticPolicy(ActorCriticPolicy):
-    """pi(a | o, B) with a critic that also sees the state (STUN, section 3.4, Eq. 7)."""
+    """pi(a | o, B) with a critic that also sees the state (STUN, section 3.4, Eq. 7).
 
-    def __init__(self, *args: Any, actor_inputs: int, **kwargs: Any) -> None:
-        self._actor_inputs = actor_inputs
+    If it is `masked`, an input ends with a 1 for each allowed choice and a 0 for each other. If it is `halved`,
+    hidden layers run in bfloat16 on a CPU that has instructions for it, where that is twice as fast.
+    """
+
+    def __init__(
+        self, *args: Any, actor_inputs: int, masked: bool = False, halved: bool = False, **kwargs: Any
+    ) -> None:
+        self._actor_inputs, self._masked = actor_inputs, masked
+        self._halved = halved and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
         super().__init__(*args, **kwargs)
         self.action_dist = _Categorical(self.action_net.out_features)  # type: ignore[arg-type]
 
+    def _get_action_dist_from_latent(self, latent_pi: Any) -> Distribution:
+        hidden, features = latent_pi
+        logits = self.action_net(hidden)
+        if self._masked:
+            # Low enough never to be drawn, and high enough that its exponential is no slow subnormal number.
+            logits = logits + 60 * (features[:, -logits.shape[1] :] - 1)
+        return self.action_dist.proba_distribution(logits)
+
     def _build_mlp_extractor(self) -> None:
         assert isinstance(self.net_arch, list)
-        self.mlp_extractor = _LocalActor(self.features_dim, self._actor_inputs, self.net_arch, self.activation_fn)
+        self.mlp_extractor = _LocalActor(
+            self.features_dim, self._actor_inputs, self.net_arch, self.activation_fn, self._halved
+        )
 
 
 class _Bootstrap(BaseCallback):

@@ -1,4 +1,8 @@
-"""Tables for pre-training: goals in the observation, the state for the critic, surrogates in other seats."""
+"""Tables for pre-training: goals in the observation, the state for the critic, surrogates in other seats.
+
+Play comes in sittings as long as the env's time limit, in which each env keeps its latent and its partners.
+So every latent gets the same number of steps, although some make for much longer episodes.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,19 +12,54 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from stun_agents.task import Scales
+from stun_agents.networks import as_rows
+from stun_agents.task import Task
 from stun_agents.training.vec_env import SlotStep, Table, flatten
 from stun_envs import BatchEnv, Step
+from stun_envs.mixing import Mixing
+
+_RIVAL_DRAWS = 5
+_ALL_FOR_THE_TEAM = 0.7
 
 
 class Company(Protocol):
     """Whoever plays the seats that do not learn."""
 
-    def cast(self, envs: NDArray) -> tuple[NDArray, NDArray]:
-        """Choose partners for the episodes that start in `envs`; return their latents, and our goals."""
+    seats: Sequence[int]
 
-    def act(self, observations: NDArray, masks: NDArray) -> NDArray:
-        """Actions [E, P] for observations [E, P, D]."""
+    def cast(self) -> tuple[NDArray, NDArray]:
+        """Choose partners for a sitting; return each env's latent, and our goal there."""
+
+    def act(self, step: Step) -> NDArray:
+        """Actions [E, len(seats)] for the step after `step`."""
+
+
+@dataclass(frozen=True)
+class Alone:
+    """No company: every seat learns, and is told the latent. That is `latent`, or a draw from the prior."""
+
+    batch: BatchEnv
+    rng: np.random.Generator
+    latent: NDArray | None = None
+    favoured: str | None = None
+    """Some envs then keep, of several draws, the latent that pays most for this component"""
+    favouring: float = 0.0
+    """The share of those envs"""
+    seats: Sequence[int] = ()
+
+    def cast(self) -> tuple[NDArray, NDArray]:
+        """A latent for each env, twice."""
+        count, mixing = self.batch.num_envs, self.batch.mixing
+        latents = mixing.sample(self.rng, count) if self.latent is None else np.tile(self.latent, (count, 1))
+        if self.favoured is not None:
+            draws = np.stack([latents, *(mixing.sample(self.rng, count) for _ in range(_RIVAL_DRAWS))])
+            best = _favour(mixing, self.favoured, draws).argmax(0)
+            latents = draws[best * (self.rng.random(count) < self.favouring), np.arange(count)]
+        return latents, latents
+
+    def act(self, step: Step) -> NDArray:
+        """No actions."""
+        return np.empty((self.batch.num_envs, 0), np.int64)
 
 
 @dataclass(frozen=True)
@@ -29,82 +68,98 @@ class Lesson:
 
     sees_goal: bool = True
     central_critic: bool = False
-    """Append the true latent and the state, which only the critic may read"""
+    """Append the true latent and an overview of the state, which only the critic may read"""
     team_share: float = 1.0
     """How much a seat is paid of the reward that the other seats cause; 1 is the team's reward"""
     gamma: float = 0.97
     """The learner's discount: rewards are scaled so that its values are of order 1"""
+    shows_masks: bool = True
+    """Append the allowed choices, on an env that has masks"""
+    favoured: str | None = None
+    """A component that takes teamwork: `team_share` rises to 1 as the latent comes to weigh it"""
 
 
 class PracticeTable(Table):
-    """A batch in which `seats` learn and `company` plays the rest. Without company, all are told the latent."""
+    """A batch in which `company` plays its seats, and the rest learn through the task's lens."""
 
-    def __init__(
-        self,
-        batch: BatchEnv,
-        scales: Scales,
-        lesson: Lesson,
-        seats: Sequence[int] | None = None,
-        company: Company | None = None,
-    ) -> None:
+    def __init__(self, task: Task, batch: BatchEnv, lesson: Lesson, company: Company) -> None:
         super().__init__(batch)
-        everyone = np.arange(len(batch.agents))
-        self._ours = everyone if seats is None else np.array(seats)
-        self._theirs = np.setdiff1d(everyone, self._ours)
-        self._scales, self._lesson, self._company = scales, lesson, company
-        self._goals = np.zeros((batch.num_envs, batch.mixing.size), np.float32)
-        self.size = batch.num_envs * len(self._ours)
-        width = len(scales.centre) + lesson.central_critic * (batch.mixing.size + scales.state_size)
+        self._scales, self._lesson, self._company = task.scales, lesson, company
+        self._viewer, self._features = task.lens.viewer(), task.lens.size
+        self._theirs = list(company.seats)
+        ours = np.setdiff1d(range(len(batch.agents)), self._theirs)
+        self._ours = ours if self._theirs else slice(None)  # A slice copies nothing.
+        self._masked = lesson.shows_masks and task.layout.masked
+        self.size = batch.num_envs * len(ours)
+        width = len(task.scales.centre) + self._masked * task.lens.choices
+        width += lesson.central_critic * (batch.mixing.size + task.scales.overview_size)
         self.observation_space = spaces.Box(-np.inf, np.inf, (width,), np.float32)
+        self.action_space = spaces.Discrete(task.lens.choices)
 
     def reset(self, seed: int | None, options: dict[str, Any]) -> SlotStep:
         self._step = step = self.batch.reset(seed, options)
-        self._begin(np.arange(self.batch.num_envs))
-        inputs = self._inputs(step)
-        return flatten(step, inputs, step.action_masks[:, self._ours], step.rewards[:, self._ours], inputs)
+        self._begin_sitting()
+        inputs, allowed = self._inputs(step)
+        return flatten(step, inputs, allowed, step.rewards[:, self._ours], inputs)
 
     def step(self, actions: NDArray) -> SlotStep:
         joint = np.empty(self._step.rewards.shape, np.int64)
-        joint[:, self._ours] = actions.reshape(len(joint), -1)
-        if self._company is not None:
-            seen = (self._step.observations[:, self._theirs], self._step.action_masks[:, self._theirs])
-            joint[:, self._theirs] = self._company.act(*seen)
+        joint[:, self._ours] = self._viewer.choose(actions).reshape(len(joint), -1)
+        joint[:, self._theirs] = self._company.act(self._step)
         self._step = step = self.batch.advance(joint)
         rewards = self._rewards(step)
+        self._steps_left -= 1
+        if not self._steps_left:
+            step.truncated = ~step.terminated
         # A time limit is bootstrapped from the finished episode's own goal and state.
-        inputs = final = self._inputs(step)
-        finished = (step.terminated | step.truncated).nonzero()[0]
-        if len(finished):
-            self.batch.restart_finished(step)
-            self._begin(finished)
-            inputs = self._inputs(step)
-        return flatten(step, inputs, step.action_masks[:, self._ours], rewards, final)
+        final = self._inputs(step)[0] if step.truncated.any() else None
+        self.batch.restart_finished(step)
+        if not self._steps_left:
+            self._begin_sitting()
+        inputs, allowed = self._inputs(step)
+        return flatten(step, inputs, allowed, rewards, inputs if final is None else final)
 
-    def _begin(self, envs: NDArray) -> None:
-        if self._company is None:
-            self._goals[envs] = self.batch.latents[envs]
-        else:
-            latents, self._goals[envs] = self._company.cast(envs)
-            self.batch.set_latent(latents, envs)
-        self._latents = self.batch.latents
+    def _begin_sitting(self) -> None:
+        self._steps_left = self.batch.max_cycles
+        self._latents, goals = self._company.cast()
+        self.batch.set_latent(self._latents)
+        self._shares = np.full((len(goals), 1), self._lesson.team_share, np.float32)
+        if self._lesson.favoured is not None:
+            favour = _favour(self.batch.mixing, self._lesson.favoured, self._latents)[:, None]
+            self._shares += (1 - self._shares) * (favour / _ALL_FOR_THE_TEAM).clip(max=1) ** 2
+        centre, spread = self._scales.centre[self._features :], self._scales.spread[self._features :]
+        told = [(goals - centre) / spread * self._lesson.sees_goal]
+        self._told = np.hstack(told + [(self._latents - centre) / spread] * self._lesson.central_critic)[:, None]
 
     def _rewards(self, step: Step) -> NDArray:
         """A difference reward: R(r) less (1 - team_share) of R(r without the seat's credit)."""
-        rewards, share = step.rewards[:, self._ours], self._lesson.team_share
-        if share < 1:
+        rewards, share = step.rewards[:, self._ours], self._shares
+        if self._lesson.team_share < 1:
             without = step.components[:, None] - step.credits[:, self._ours]
             rewards = rewards - (1 - share) * self.batch.mixing(self._latents[:, None], without)
         # A seat causes about 1 / N of the reward, so this keeps the size alike at every share.
         size = self._scales.reward * (share + (1 - share) / len(self.batch.agents))
         return rewards * (3 * (1 - self._lesson.gamma) / size)
 
-    def _inputs(self, step: Step) -> NDArray:
-        centre, spread, size = self._scales.centre, self._scales.spread, step.observations.shape[2]
-        inputs = np.zeros((self.batch.num_envs, len(self._ours), *self.observation_space.shape), np.float32)
-        inputs[..., :size] = (step.observations[:, self._ours] - centre[:size]) / spread[:size]
-        if self._lesson.sees_goal:
-            inputs[..., size : len(centre)] = ((self._goals - centre[size:]) / spread[size:])[:, None]
+    def _inputs(self, step: Step) -> tuple[NDArray, NDArray]:
+        """Features, goal, latent, overview and allowed choices, as far as the lesson has them; and the last alone."""
+        seen = (as_rows(values[:, self._ours]) for values in (step.observations, step.action_masks))
+        features, allowed = self._viewer.look(*seen)
+        assert allowed is not None
+        rows, size = np.zeros((self.size, *self.observation_space.shape), np.float32), self._features
+        rows[:, :size] = (features - self._scales.centre[:size]) / self._scales.spread[:size]
+        inputs, overview = rows.reshape(self.batch.num_envs, -1, rows.shape[1]), size + self._told.shape[2]
+        inputs[..., size:overview] = self._told
         if self._lesson.central_critic:
-            hidden = np.hstack([(self._latents - centre[size:]) / spread[size:], self.batch.states()])
-            inputs[..., len(centre) : len(centre) + hidden.shape[1]] = hidden[:, None]
-        return inputs
+            overviews = self.batch.overviews()[:, self._ours]
+            inputs[..., overview : overview + overviews.shape[2]] = overviews
+        if self._masked:
+            rows[:, -allowed.shape[1] :] = allowed
+        return rows, allowed
+
+
+def _favour(mixing: Mixing, component: str, latents: NDArray) -> NDArray:
+    """For latents [..., size], the share of the prior that pays less for `component`."""
+    alone = np.add(mixing.centres, np.equal(mixing.components, component) * mixing.scales)
+    prior = mixing.sample(np.random.default_rng(0), 256)
+    return np.searchsorted(np.sort(mixing(prior, alone)), mixing(latents, alone)) / len(prior)

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stun_agents import storage
+from stun_agents.lenses import Lens, lens_from_tree
 from stun_agents.networks import Network, choose_actions
 from stun_agents.partners import Partner, Player
 from stun_agents.partners.network import Habits, NetworkPartner
@@ -20,9 +21,10 @@ _KIND = "checkpoint"
 
 @dataclass(frozen=True)
 class Surrogate:
-    """A network on an observation followed by a goal."""
+    """A network on a lens's features followed by a goal."""
 
     network: Network
+    lens: Lens
     latent: NDArray | None
     """The one latent of a specialist; None if it is goal-conditioned, or senseless"""
     group: int
@@ -40,7 +42,7 @@ class Surrogate:
             weights=(weight[: -len(goal)], *self.network.weights[1:]),
             biases=(bias + goal @ weight[-len(goal) :], *self.network.biases[1:]),
         )
-        return NetworkPartner(network, Habits(temperature=float(self.samples)), goal)
+        return NetworkPartner(network, Habits(temperature=float(self.samples)), goal, lens=self.lens)
 
     def seat(self, batch: BatchEnv, seats: Sequence[int], latents: NDArray, rng: np.random.Generator) -> Player:
         """A player of rows [E * len(seats)] that, in each env, has its own latent and way of choosing."""
@@ -52,10 +54,14 @@ class Surrogate:
             values.repeat(len(seats), 0).astype(np.float32) for values in (latents, temperatures[:, None], noise)
         )
 
+        viewer = self.lens.viewer()
+
         def choose(observations: NDArray, masks: NDArray | None, first: NDArray | None) -> NDArray:
-            scores = self.network(np.hstack([observations, goals]))
+            features, allowed = viewer.look(observations, masks)
+            scores = self.network(np.hstack([features, goals]))
             explores = (rng.random(len(scores)) < noise)[:, None]
-            return choose_actions(np.where(explores, 0, scores), masks, np.where(explores, 1, temperatures), rng)
+            scores = np.where(explores, 0, scores)
+            return viewer.choose(choose_actions(scores, allowed, np.where(explores, 1, temperatures), rng))
 
         return Player(Seat.of(batch, batch.agents[seats[0]]), choose)
 
@@ -87,11 +93,14 @@ Demonstrator = Surrogate | KnownAgent
 
 def save_surrogates(path: Path, surrogates: Sequence[Surrogate]) -> None:
     """Save surrogates as one checkpoint."""
-    trees = [vars(surrogate) | {"network": surrogate.network.to_tree()} for surrogate in surrogates]
+    trees = [vars(each) | {"network": each.network.to_tree(), "lens": vars(each.lens)} for each in surrogates]
     storage.write_tree(path, _KIND, {"surrogates": trees})
 
 
 def load_surrogates(path: Path) -> list[Surrogate]:
     """Read what `save_surrogates` wrote."""
     trees = storage.read_tree(path, _KIND)["surrogates"]
-    return [Surrogate(**tree | {"network": Network(**tree["network"])}) for tree in trees]
+    return [
+        Surrogate(**tree | {"network": Network(**tree["network"]), "lens": lens_from_tree(**tree["lens"])})
+        for tree in trees
+    ]

@@ -30,6 +30,7 @@ class Table:
         self.batch = batch
         self.size = batch.num_envs * len(batch.agents)
         self.observation_space: spaces.Box = batch.observation_spaces[batch.agents[0]]
+        self.action_space: spaces.Discrete = batch.action_spaces[batch.agents[0]]
 
     def reset(self, seed: int | None, options: dict[str, Any]) -> SlotStep:
         """Start every env."""
@@ -67,8 +68,7 @@ class TablesVecEnv(VecEnv):
         self.render_mode = None
         self._flag_timeouts = flag_timeouts
         self._bounds = np.cumsum([0, *(table.size for table in tables)])
-        batch = tables[0].batch
-        super().__init__(int(self._bounds[-1]), tables[0].observation_space, batch.action_spaces[batch.agents[0]])
+        super().__init__(int(self._bounds[-1]), tables[0].observation_space, tables[0].action_space)
 
     def reset(self) -> NDArray:
         seeds = [self._seeds[0]] * len(self.tables)

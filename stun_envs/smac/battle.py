@@ -254,9 +254,10 @@ def _list_neighbours(units: NDArray, stats: NDArray, pairs: NDArray) -> int:
 
 
 @inlined
-def _yields(unit: Any, to_friend: bool) -> float32:
-    """1 if a unit gives way: it is moving, or it stands idle in a friend's way."""
-    return float32((unit.step_x != 0) | (unit.step_y != 0) | (to_friend & (unit.target < 0)))
+def _standing(unit: Any, beside_friend: bool) -> float32:
+    """Of two units, the one that has stood longer holds its ground. An idle one makes way for a friend."""
+    moves = (unit.step_x != 0) | (unit.step_y != 0)
+    return _ZERO if moves | (beside_friend & (unit.target < 0)) else _ONE + unit.still
 
 
 @inlined
@@ -269,24 +270,12 @@ def _separate(units: NDArray, stats: NDArray, n_allies: int, pairs: NDArray, cou
         if squared < touching * touching and min(a.health, b.health) > 0:
             dx, dy = (a.x - b.x, a.y - b.y) if squared > _TINY else (float32(1e-3), _ZERO)
             friends = (pairs[pair, 0] < n_allies) == (pairs[pair, 1] < n_allies)
-            share = _HALF + _HALF * (_yields(a, friends) - _yields(b, friends))
+            share = _HALF + _HALF * np.sign(_standing(b, friends) - _standing(a, friends))
+            a.blocks += (share == 1) & (a.step_x * dx + a.step_y * dy < 0)
+            b.blocks += (share == 0) & (b.step_x * dx + b.step_y * dy > 0)
             push = touching / math.sqrt(max(squared, _TINY)) - _ONE
             a.push_x, a.push_y = a.push_x + dx * push * share, a.push_y + dy * push * share
             b.push_x, b.push_y = b.push_x - dx * push * (_ONE - share), b.push_y - dy * push * (_ONE - share)
-
-
-@inlined
-def _give_way(unit: Any) -> None:
-    """Take the pushes. If they undo most of this tick's step, turn further to the side where it already slides."""
-    dx, dy = unit.push_x, unit.push_y
-    unit.x, unit.y, unit.push_x, unit.push_y = unit.x + dx, unit.y + dy, _ZERO, _ZERO
-    meant = unit.step_x * unit.step_x + unit.step_y * unit.step_y
-    side = np.sign(unit.swerve)
-    if meant > 0 and dx * unit.step_x + dy * unit.step_y < -_HALF * meant:
-        side = side if side else (1 if unit.step_x * dy > unit.step_y * dx else -1)
-        unit.swerve = unit.swerve + side if abs(unit.swerve) < _SWERVES else -side
-    else:
-        unit.swerve -= side
 
 
 @inlined
@@ -310,6 +299,26 @@ def _keep_off_walls(unit: Any, mine: Any, cells: NDArray) -> None:
     inside = 0 <= unit.x < SIDE and 0 <= unit.y < SIDE
     if not inside or cells[int(unit.x) + 1, int(unit.y) + 1] == WALL:
         unit.x, unit.y = unit.from_x, unit.from_y
+
+
+@inlined
+def _give_way(unit: Any, mine: Any, cells: NDArray) -> None:
+    """Take the pushes. If they undo most of this tick's step, turn further to the side where it already slides."""
+    dx, dy = unit.push_x, unit.push_y
+    unit.x, unit.y, unit.push_x, unit.push_y = unit.x + dx, unit.y + dy, _ZERO, _ZERO
+    x, y = unit.x, unit.y
+    _keep_off_walls(unit, mine, cells)
+    # Pushes from the two sides of a gap cancel, so they alone would let it through a gap of any width.
+    wedged, unit.blocks = unit.blocks + ((unit.x != x) | (unit.y != y)) > 1, 0
+    if wedged:
+        unit.x, unit.y = unit.from_x, unit.from_y
+    meant = unit.step_x * unit.step_x + unit.step_y * unit.step_y
+    side, unit.still = np.sign(unit.swerve), _ZERO if meant > 0 else unit.still + _TICK
+    if wedged or dx * unit.step_x + dy * unit.step_y < -_HALF * meant:
+        side = side if side else (1 if unit.step_x * dy > unit.step_y * dx else -1)
+        unit.swerve = unit.swerve + side if abs(unit.swerve) < _SWERVES else -side
+    else:
+        unit.swerve -= side
 
 
 @inlined
@@ -350,8 +359,7 @@ def _step_env(
         _separate(units, stats, n_allies, pairs, neighbours)
         for index in range(uintp(count)):
             if units[index].health > 0:
-                _give_way(units[index])
-                _keep_off_walls(units[index], stats[index], cells)
+                _give_way(units[index], stats[index], cells)
 
 
 @kernel

@@ -33,7 +33,9 @@ def observe(units: NDArray, envs: NDArray, stats: NDArray, cells: NDArray, rows:
 
 def states(units: NDArray, stats: NDArray, rows: UnitRows, position_scale: float) -> NDArray:
     """float32 [E, S]: the allies, the enemies, and the last actions."""
-    readiness = np.where(stats["healing"] > 0, units["energy"] / MAX_ENERGY, units["cooldown"] / stats["cooldown_scale"])
+    readiness = np.where(
+        stats["healing"] > 0, units["energy"] / MAX_ENERGY, units["cooldown"] / stats["cooldown_scale"]
+    )
     health, shield = units["health"] / stats["health"], units["shield"] / stats["shield"].clip(_TINY)
     x, y = ((units[axis] - SIDE / 2) / position_scale for axis in "xy")
     bits = [np.broadcast_to(stats["bit"] == bit, units.shape) for bit in range(rows.type_bits)]
@@ -134,7 +136,12 @@ def _sum_up_side(units: NDArray, stats: NDArray, out: NDArray) -> None:
             alive, aiming, cooldown = alive + _ONE, aiming + float32(unit.target >= 0), cooldown + unit.cooldown
             left, lowest, x, y = left + unit.health + unit.shield, lowest + unit.lowest, x + unit.x, y + unit.y
     each = _ONE / max(alive, _ONE)
-    out[0], out[1], out[2], out[3] = 3 * alive / len(units) - 2, aiming * each, 3 * left / full - 2, 3 * lowest / full - 2
+    out[0], out[1], out[2], out[3] = (
+        3 * alive / len(units) - 2,
+        aiming * each,
+        3 * left / full - 2,
+        3 * lowest / full - 2,
+    )
     out[4], out[5], out[6] = cooldown * each / 8, x * each / 8 - 2, y * each / 8 - 2
 
 

@@ -43,4 +43,5 @@ def describe(config: SmacConfig) -> Layout:
         options={"map_name": config.map_name if known else dataclasses.asdict(battlefield), **options},
         perception=("map_name",),
         unit_rows=rows,
+        masked=True,
     )

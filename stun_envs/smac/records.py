@@ -42,9 +42,11 @@ UNIT = np.dtype(
         ("chased", np.float32),  # How far it has followed a target that it cannot scan.
         *((name, np.float32) for name in ("goal_x", "goal_y", "from_x", "from_y")),
         *((name, np.float32) for name in ("step_x", "step_y", "push_x", "push_y")),  # In this tick.
+        ("still", np.float32),  # How long it has stood, before this tick.
         ("dealt", np.float32),  # Damage in this step.
         *((name, np.float32) for name in ("before", "lowest")),  # Health plus shield: a step ago, and at its least.
         *((name, np.int16) for name in ("target", "victim", "action", "hits_left", "swerve")),
+        ("blocks", np.int16),  # Standing units that it walked into in this tick.
         *((name, np.bool_) for name in ("winding", "walking", "fired")),
     ],
     align=True,

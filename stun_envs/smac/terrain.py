@@ -58,9 +58,7 @@ def survey(terrain: Rectangles) -> Ground:
     walkable = walkable_cells(terrain)
     around = np.lib.stride_tricks.sliding_window_view(np.pad(walkable, 1), (3, 3))
     cells = np.pad(walkable * np.where(around.all((2, 3)), OPEN, EDGE), 1).astype(np.int8)
-    at_corner = [
-        ~around[..., i, j] & around[..., i, 1] & around[..., 1, j] & walkable for i in (0, 2) for j in (0, 2)
-    ]
+    at_corner = [~around[..., i, j] & around[..., i, 1] & around[..., 1, j] & walkable for i in (0, 2) for j in (0, 2)]
     bends = np.any(at_corner, 0).ravel().nonzero()[0]
     if not len(bends):
         return Ground(cells, np.zeros((0, 0), np.int16))

@@ -7,10 +7,11 @@ from stable_baselines3.common.vec_env import VecMonitor
 from stun_agents import BatchVecEnv
 from stun_agents.evaluation.self_play import self_play_returns
 from stun_agents.task import Task
-from stun_agents.training.learners import Learner, LearnerConfig, private_random_state
+from stun_agents.training.learners import Learner, private_random_state
 from stun_agents.training.policy import faster_device
 from stun_agents.training.ppo import BatchedPPO, _Categorical
-from stun_agents.training.practice import Lesson, PracticeTable
+from stun_agents.training.practice import Alone, Lesson, PracticeTable
+from stun_agents.training.regimens import LearnerConfig, Regimen
 from stun_agents.training.surrogates import Surrogate
 from stun_agents.training.vec_env import Table, TablesVecEnv
 from stun_envs.predator_prey_v0 import batch_env
@@ -22,9 +23,12 @@ def weights(model):
     return torch.cat([parameter.detach().ravel() for parameter in model.policy.parameters()])
 
 
+def alone(batch, lesson):
+    return PracticeTable(TASK, batch, lesson, Alone(batch, np.random.default_rng(0)))
+
+
 def learner(lesson, seed=0, **settings):
-    table = PracticeTable(TASK.batch(64), TASK.scales, lesson)
-    return Learner([table], len(TASK.scales.centre), LearnerConfig(hidden=(32, 32), **settings), seed)
+    return Learner(TASK, [alone(TASK.batch(64), lesson)], LearnerConfig(hidden=(32, 32), **settings), seed)
 
 
 def test_stock_ppo_learns_to_rest_and_repeats_exactly():
@@ -88,13 +92,13 @@ def test_only_the_critic_sees_the_state_and_the_true_latent():
     model = learner(Lesson(central_critic=True)).model
     inputs = torch.tensor(model.env.reset())
     altered = torch.cat([inputs[:, :23], -inputs[:, 23:]], 1)
-    logits = [model.policy.action_net(model.policy.mlp_extractor.forward_actor(x)) for x in (inputs, altered)]
+    logits = [model.policy.get_distribution(x).entropy() for x in (inputs, altered)]
     assert torch.equal(*logits)
     assert not torch.equal(model.policy.predict_values(inputs), model.policy.predict_values(altered))
 
 
 def test_a_practice_table_bootstraps_from_the_finished_episodes_goal():
-    table = PracticeTable(TASK.batch(3, max_cycles=1), TASK.scales, Lesson())
+    table = alone(TASK.batch(3, max_cycles=1), Lesson())
     goals = table.reset(0, {}).observations[:, 20:]
     step = table.step(np.zeros(12, int))
     np.testing.assert_array_equal(step.final_observations[:, 20:], goals)
@@ -105,14 +109,14 @@ def test_a_practice_table_bootstraps_from_the_finished_episodes_goal():
 def test_a_goal_conditioned_learner_rests_only_when_told_to(algorithm):
     trainee = learner(Lesson(team_share=0.0), algorithm=algorithm, learning_rate=6e-3, minibatch=512)
     trainee.learn(300_000)
-    surrogate = Surrogate(trainee.actor(TASK.scales, True, 20), None, 0, samples=False)
+    surrogate = Surrogate(trainee.actor(True), TASK.lens, None, 0, samples=False)
     teams = [surrogate.pursuing(np.float32(goal)) for goal in ([0.1, 0, 0.9], [0.5, 0.5, 0])]
     thrifty, restless = self_play_returns(TASK, teams, np.float32([[0, 0, 1]]), 16, 0)[:, 0]
     assert thrifty > 0.6 * restless
 
 
 def test_a_blind_policy_ignores_the_goal():
-    actor = learner(Lesson(sees_goal=False)).actor(TASK.scales, False, 20)
+    actor = learner(Lesson(sees_goal=False)).actor(False)
     inputs = np.hstack([np.ones((3, 20)), np.eye(3)]).astype(np.float32)
     np.testing.assert_allclose(actor(inputs), actor(inputs)[[0, 0, 0]], atol=1e-7)
 
@@ -127,4 +131,4 @@ def test_a_restored_learner_has_the_weights_and_moments_that_were_saved():
 @pytest.mark.parametrize(("clock", "expected"), [([0, 1, 0, 2], "cpu"), ([0, 2, 0, 1], "cpu:0")])
 def test_the_device_that_takes_less_time_is_chosen(monkeypatch, clock, expected):
     monkeypatch.setattr("stun_agents.training.policy.perf_counter", iter(clock).__next__)
-    assert faster_device(TASK, ("cpu", "cpu:0")) == expected
+    assert faster_device(TASK, Regimen(), ("cpu", "cpu:0")) == expected

@@ -11,9 +11,8 @@ import pettingzoo
 import pytest
 from pettingzoo import test as conformance
 
-from stun_envs import predator_prey_v0
+from stun_envs import drawing, predator_prey_v0
 from stun_envs.mixing import MIXINGS
-from stun_envs.predator_prey import rendering
 from stun_envs.predator_prey.config import COMPONENTS
 
 
@@ -75,7 +74,7 @@ def test_rendering_tells_the_three_roles_apart():
     frame = env.render()
     assert frame.dtype == np.uint8
     found = [tuple(frame[row, column]) for row, column in ((72, 72), (72, 312), (312, 192))]
-    assert found == [rendering.PARTNER, rendering.TEAMMATE, rendering.PREDATOR]
+    assert found == [drawing.PARTNER, drawing.TEAMMATE, drawing.FOE]
     assert len(set(found)) == 3
 
 

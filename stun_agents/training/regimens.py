@@ -1,0 +1,84 @@
+"""The settings of training that differ between games. All of a game's maps and options share one set."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class LearnerConfig:
+    """Settings of one learner. DQN ignores those that only PPO has."""
+
+    algorithm: str = "ppo"
+    hidden: tuple[int, ...] = (64, 64)
+    activation: str = "ReLU"
+    learning_rate: float = 2e-3
+    gamma: float = 0.97
+    gae_lambda: float = 0.85
+    entropy: float = 0.01
+    entropy_fade: float = 0.0
+    """The share of the entropy bonus that is gone by the end of the run"""
+    rollout_steps: int = 16
+    minibatch: int = 2048
+    epochs: int = 1
+    halved: bool = False
+    """Use bfloat16 where it is faster"""
+
+
+@dataclass(frozen=True)
+class Regimen:
+    """Counts are for effort 1. The defaults suit predator-prey."""
+
+    policy: LearnerConfig = LearnerConfig(hidden=(96, 96), learning_rate=3e-3, entropy=0.004, minibatch=4096)
+    team_share: float = 0.2
+    """How much a seat is paid of the reward that the other seats cause"""
+    sharpness: float = 1.0
+    """Multiplies the trained logits, to take back the noise that a large entropy bonus leaves"""
+    favoured: str | None = None
+    """A component that takes far more practice than the others, so that self-play mostly draws latents that weigh it"""
+    slots: int = 2880
+    """Seats that learn at once"""
+    policy_steps: float = 60e6
+    self_play: float = 0.5
+    """The share of those steps before any surrogate is seated"""
+    surrogate_runs: int = 120
+    surrogate_length: float = 1.0
+    admission: float = 0.5
+    """An agent serves a latent if it gets this far from random play to the best that we have"""
+    own_copies: int = 0
+    """Copies of the self-play policy among the surrogates, for games where short runs never become strong"""
+    streams: int = 7000
+    encoder_steps: int = 3500
+    estimator_effort: bool = True
+    """Whether effort above 1 also goes to the surrogates and the estimator, or to the policy alone"""
+
+
+_SMAC = Regimen(
+    policy=LearnerConfig(
+        hidden=(96, 96),
+        learning_rate=4e-3,
+        gamma=0.985,
+        gae_lambda=0.9,
+        entropy=0.02,
+        entropy_fade=0.75,
+        rollout_steps=16,
+        minibatch=2048,
+        halved=True,
+    ),
+    team_share=0.05,
+    sharpness=4.0,
+    favoured="aggressive",
+    slots=1280,
+    policy_steps=36e6,
+    self_play=5 / 6,
+    surrogate_runs=48,
+    surrogate_length=0.6,
+    admission=0.3,
+    own_copies=4,
+    streams=2400,
+    encoder_steps=800,
+    estimator_effort=False,
+)
+
+
+def regimen_for(game: str) -> Regimen:
+    """The regimen of the game with this name."""
+    return _SMAC if game == "smac" else Regimen()
