@@ -21,6 +21,7 @@ docs: $(VENV)/installed
 
 benchmark: $(VENV)/installed $(PEERS)/installed
 	$(BIN)/python -m benchmarks.speed $(PEERS)/bin/python $(FLAGS)
+	$(BIN)/python -m benchmarks.smac_simulator $(PEERS)/bin/python $(FLAGS)
 
 $(VENV)/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)

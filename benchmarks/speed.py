@@ -1,23 +1,20 @@
 """Our speed beside the peers', in one run: `make benchmark`."""
 
 import argparse
-import json
 import os
 import resource
-import subprocess
 from itertools import cycle
 from time import perf_counter
 from typing import Any
 
-# One core for all that is ours. The peers get the environment as it was.
-PEERS_ENVIRONMENT = dict(os.environ)
+# One core for all that is ours.
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
 
 import numpy as np  # noqa: E402
 from stable_baselines3 import PPO  # noqa: E402
 
 from benchmarks import settings  # noqa: E402
-from benchmarks.timing import PPO_SETTINGS, PPO_SLOTS, parallel_rate, rate  # noqa: E402
+from benchmarks.timing import PPO_SETTINGS, PPO_SLOTS, parallel_rate, peer, rate  # noqa: E402
 from stun_agents import BatchVecEnv, STUNTeammate, partners  # noqa: E402
 from stun_agents.evaluation.rollouts import Match  # noqa: E402
 from stun_agents.training.ppo import BatchedPPO, CentralCriticPolicy  # noqa: E402
@@ -89,13 +86,6 @@ def batched_teammate_rate(num_envs: int) -> float:
     team = STUNTeammate.pretrained("predator_prey", OURS, seed=0).batched(num_envs)
     match = Match(predator_prey_v0.batch_env(num_envs), team, partners.strangers(split="tuning")[:1], 0)
     return rate(lambda: match.total_reward(100), 100 * num_envs, 3)
-
-
-def peer(python: str, name: str) -> dict[str, float]:
-    """Run a peer's script in its own environment."""
-    command = [python, "-m", f"benchmarks.peers.time_{name}"]
-    output = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True, env=PEERS_ENVIRONMENT).stdout
-    return json.loads(output.splitlines()[-1])
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The time and memory of `stun train predator_prey`: `python -m benchmarks.training_cost OUT`."""
+"""The time and memory of `stun train`: `python -m benchmarks.training_cost ENV OUT`."""
 
 import argparse
 import os
@@ -18,12 +18,13 @@ def resident_megabytes(group: int) -> float:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("env")
     parser.add_argument("out", type=Path, help="a new folder")
     parser.add_argument("--save", action="store_true", help="replace the figures in benchmarks/results")
     arguments = parser.parse_args()
     if arguments.out.exists():
         parser.error(f"{arguments.out} exists, and a resumed run would look faster than it is")
-    command = [Path(sys.executable).with_name("stun"), "train", "predator_prey", "--out", arguments.out]
+    command = [Path(sys.executable).with_name("stun"), "train", arguments.env, "--out", arguments.out]
     start, peak = time.perf_counter(), 0.0
     with subprocess.Popen(command, process_group=0) as process:
         try:
@@ -35,4 +36,4 @@ if __name__ == "__main__":
     if process.returncode:
         sys.exit(process.returncode)
     figures = {"seconds": time.perf_counter() - start, "peak megabytes": peak, "cores": os.cpu_count()}
-    settings.report("training_cost", figures, arguments.save)
+    settings.report(f"training_cost_{Path(arguments.env).name}", figures, arguments.save)

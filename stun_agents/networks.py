@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 _ACTIVATIONS: dict[str, Callable[[NDArray], object]] = {
     "ReLU": lambda x: np.maximum(x, np.float32(0), out=x),
+    "LeakyReLU": lambda x: np.maximum(x, np.float32(0.01) * x, out=x),
     "Tanh": lambda x: np.tanh(x, out=x),
 }
 

@@ -1,6 +1,6 @@
 """How well partners play when each holds every seat."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +10,7 @@ from stun_agents.partners import Partner
 from stun_agents.partners.crowd import Crowd
 from stun_agents.partners.network import NetworkPartner
 from stun_agents.task import Task
+from stun_envs import BatchEnv, Step
 
 
 def random_partner(task: Task) -> NetworkPartner:
@@ -18,15 +19,20 @@ def random_partner(task: Task) -> NetworkPartner:
     return NetworkPartner(Network((weights,), (weights[0],), "ReLU"), name="random")
 
 
+def first_episodes(batch: BatchEnv, team: Crowd, seed: int) -> Iterator[tuple[Step, NDArray]]:
+    """Each step of a team that holds every seat, with the envs [E] for which it is in the first episode."""
+    step, running = batch.reset(seed), np.ones(batch.num_envs, bool)
+    while running.any():
+        step = batch.step(team.act(step))
+        yield step, running
+        running = running & ~(step.terminated | step.truncated)
+
+
 def self_play_returns(task: Task, partners: Sequence[Partner], latents: NDArray, episodes: int, seed: int) -> NDArray:
     """[partners, latents]: each team's mean return under each latent, all from the same start states."""
     returns = np.zeros((len(partners), len(latents)))
     for row, partner in enumerate(partners):
         batch = task.batch(episodes)
-        crowd, step = Crowd(batch, [partner], batch.agents, seed), batch.reset(seed)
-        running = np.ones(episodes, bool)
-        while running.any():
-            step = batch.step(crowd.act(step))
+        for step, running in first_episodes(batch, Crowd(batch, [partner], batch.agents, seed), seed):
             returns[row] += batch.mixing(latents[:, None], step.components[running]).sum(1) / episodes
-            running &= ~(step.terminated | step.truncated)
     return returns
