@@ -10,16 +10,16 @@ from typing import Any
 # One core for all that is ours.
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
 
-import numpy as np  # noqa: E402
-from stable_baselines3 import PPO  # noqa: E402
+import numpy as np
+from stable_baselines3 import PPO
 
-from benchmarks import settings  # noqa: E402
-from benchmarks.timing import PPO_SETTINGS, PPO_SLOTS, parallel_rate, peer, rate  # noqa: E402
-from stun_agents import BatchVecEnv, STUNTeammate, partners  # noqa: E402
-from stun_agents.evaluation.rollouts import Match  # noqa: E402
-from stun_agents.training.ppo import BatchedPPO, CentralCriticPolicy  # noqa: E402
-from stun_agents.training.vec_env import Table, TablesVecEnv  # noqa: E402
-from stun_envs import predator_prey_v0  # noqa: E402
+from benchmarks import settings
+from benchmarks.timing import PPO_SETTINGS, PPO_SLOTS, parallel_rate, peer, rate
+from stun_agents import BatchVecEnv, STUNTeammate, partners
+from stun_agents.evaluation.rollouts import Match
+from stun_agents.training.ppo import BatchedPPO, CentralCriticPolicy
+from stun_agents.training.vec_env import Table, TablesVecEnv
+from stun_envs import predator_prey_v0
 
 OURS = ["prey_2", "prey_3"]
 

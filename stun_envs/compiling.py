@@ -1,11 +1,17 @@
 """The numba settings that every kernel shares."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
 
 F = TypeVar("F", bound=Callable[..., Any])
+
+Index: TypeAlias = Any
+"""An integer in compiled code. numba gives it one machine type, where mypy would see int, intp and uintp."""
+
+Record: TypeAlias = Any
+"""One element of a structured array, whose fields numba offers as attributes."""
 
 # Kernels allocate nothing, so they need no reference counting, which would cost more than the rules do.
 _SETTINGS = {"error_model": "numpy", "_nrt": False}

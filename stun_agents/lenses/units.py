@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from stun_agents.lenses.plain import Lens, Viewer
 from stun_envs.batch import UnitRows
-from stun_envs.compiling import inlined, kernel
+from stun_envs.compiling import Index, inlined, kernel
 from stun_envs.smac.features import SIGHT, TARGETING
 from stun_envs.smac.records import FIRST_MOVE, FIRST_TARGET, MOVES, NO_OP, STOP
 
@@ -32,7 +32,9 @@ _IN_RANGE = float32(TARGETING / SIGHT + 1e-6)
 _NOBODY = np.int64(2**62)
 _NONE = (_NOBODY, _NOBODY, _NOBODY)
 
-Side = tuple[int, int, int, int]
+Three = tuple[Index, Index, Index]
+
+Side = tuple[Index, Index, Index, Index]
 """Where a side's rows begin in an observation, their number, their width, and their type bits."""
 
 
@@ -127,7 +129,7 @@ def _kind(bit: int, bits: int) -> float32:
 
 
 @inlined
-def _rank(best: tuple[int, int, int], value: float32, row: int) -> tuple[int, int, int]:
+def _rank(best: Three, value: float32, row: int) -> Three:
     """Keep the three lowest keys. A key is the bits of a value of at least 0, above its row, which breaks ties."""
     key = (np.int64(float32(abs(value)).view(np.int32)) << 16) | row
     second = max(best[0], key)
@@ -135,12 +137,12 @@ def _rank(best: tuple[int, int, int], value: float32, row: int) -> tuple[int, in
 
 
 @inlined
-def _row(key: int) -> int:
+def _row(key: Index) -> int:
     return -1 if key == _NOBODY else key & (2**16 - 1)
 
 
 @inlined
-def _survey(seen: NDArray, side: Side, out: NDArray) -> tuple[int, int, int]:
+def _survey(seen: NDArray, side: Side, out: NDArray) -> Three:
     """Sum up one side: number, middle, health, number in range, pressure from each way. Return its nearest rows."""
     first, count, width, bits = side
     nearest = _NONE
@@ -208,9 +210,7 @@ def _remember(past: NDArray, last: int, out: NDArray) -> None:
 
 
 @inlined
-def _weakest(
-    seen: NDArray, side: Side, mask: NDArray, spared: int, skip_after: int, x: float32, y: float32
-) -> tuple[int, int, int]:
+def _weakest(seen: NDArray, side: Side, mask: NDArray, spared: int, skip_after: int, x: float32, y: float32) -> Three:
     """The rows in range that are weakest, next weakest, and nearest to (x, y), leaving out the types in `spared`."""
     first, count, width, bits = side
     weakest = focus = _NONE

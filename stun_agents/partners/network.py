@@ -46,8 +46,9 @@ class NetworkPartner(Partner):
     @classmethod
     def from_tree(cls, tree: dict[str, Any]) -> Self:
         """Restore what `to_tree` gave."""
-        labels, lens = (tree[key] for key in ("latent", "name", "family")), tree.get("lens")
-        return cls(Network(**tree["network"]), Habits(**tree["habits"]), *labels, lens and lens_from_tree(**lens))
+        lens = lens_from_tree(**tree["lens"]) if tree.get("lens") else None
+        network, habits = Network(**tree["network"]), Habits(**tree["habits"])
+        return cls(network, habits, tree["latent"], tree["name"], tree["family"], lens)
 
     def _sit(self, seat: Seat, rng: np.random.Generator) -> Choose:
         lens = self.lens or Lens(self.network.inputs, self.network.outputs)

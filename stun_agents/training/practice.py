@@ -25,7 +25,9 @@ _ALL_FOR_THE_TEAM = 0.7
 class Company(Protocol):
     """Whoever plays the seats that do not learn."""
 
-    seats: Sequence[int]
+    @property
+    def seats(self) -> Sequence[int]:
+        """Their indices."""
 
     def cast(self) -> tuple[NDArray, NDArray]:
         """Choose partners for a sitting; return each env's latent, and our goal there."""

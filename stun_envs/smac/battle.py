@@ -5,13 +5,12 @@ A step is four ticks. Timers are continuous and carry over, so rates of fire do 
 """
 
 import math
-from typing import Any
 
 import numpy as np
 from numpy import float32, uintp
 from numpy.typing import NDArray
 
-from stun_envs.compiling import inlined, kernel, outlined
+from stun_envs.compiling import Index, Record, inlined, kernel, outlined
 from stun_envs.smac.records import (
     FIRST_MOVE,
     FIRST_TARGET,
@@ -51,22 +50,22 @@ def _uniform(seed: NDArray) -> float32:
 
 
 @inlined
-def _squared(a: Any, b: Any) -> float32:
+def _squared(a: Record, b: Record) -> float32:
     return (a.x - b.x) * (a.x - b.x) + (a.y - b.y) * (a.y - b.y)
 
 
 @inlined
-def _can_hit(mine: Any, theirs: Any) -> bool:
+def _can_hit(mine: Record, theirs: Record) -> bool:
     return (mine.damage > 0) & (mine.hits_air | ~theirs.air)
 
 
 @inlined
-def _side(index: int, n_allies: int, count: int, friends: bool) -> tuple[Any, Any]:
+def _side(index: int, n_allies: int, count: int, friends: bool) -> tuple[Index, Index]:
     return (uintp(0), uintp(n_allies)) if (index < n_allies) == friends else (uintp(n_allies), uintp(count))
 
 
 @inlined
-def _aim(unit: Any, target: int) -> None:
+def _aim(unit: Record, target: int) -> None:
     """A new target loses the begun attack, and gives its cooldown back."""
     if unit.winding and target != unit.target:
         unit.winding, unit.cooldown = False, _ZERO
@@ -77,7 +76,8 @@ def _aim(unit: Any, target: int) -> None:
 def _nearest_foe(units: NDArray, stats: NDArray, n_allies: int, index: int, reach: float32) -> int:
     """The nearest foe that it can hit, if its edge is within `reach`."""
     unit, mine = units[uintp(index)], stats[uintp(index)]
-    best, found = _FAR, NOBODY
+    best = _FAR
+    found: Index = NOBODY
     for other in range(*_side(index, n_allies, len(units), False)):
         squared, limit = _squared(unit, units[other]), reach + mine.radius + stats[other].radius
         nearer = (squared < best) & (squared <= limit * limit) & (units[other].health > 0)
@@ -89,7 +89,8 @@ def _nearest_foe(units: NDArray, stats: NDArray, n_allies: int, index: int, reac
 @outlined
 def _patient(units: NDArray, stats: NDArray, n_allies: int, index: int, by_health: bool) -> int:
     """The hurt friend of lowest health within the scan, and then the nearest; or the nearest anywhere."""
-    best, found = _FAR, NOBODY
+    best = _FAR
+    found: Index = NOBODY
     for other in range(*_side(index, n_allies, len(units), True)):
         friend, theirs = units[other], stats[other]
         if other != index and theirs.biological and 0 < friend.health < theirs.health:
@@ -105,7 +106,8 @@ def _patient(units: NDArray, stats: NDArray, n_allies: int, index: int, by_healt
 def _obey(units: NDArray, stats: NDArray, n_allies: int, index: int, action: int, locks_on: bool) -> None:
     """Turn a seat's action into an order. With `locks_on`, SMAC's heuristic gives the order."""
     unit, heals = units[index], stats[index].healing > 0
-    target, unit.action, unit.walking = NOBODY, action, False
+    target: Index = NOBODY
+    unit.action, unit.walking = action, False
     if locks_on:
         target = np.intp(unit.target)
         if target < 0 or units[target].health <= 0 or (heals and units[target].health >= stats[target].health):
@@ -126,7 +128,7 @@ def _obey(units: NDArray, stats: NDArray, n_allies: int, index: int, action: int
 def _think(units: NDArray, stats: NDArray, n_allies: int, index: int) -> None:
     """Attack-move: keep a target that is in range, else take the nearest, else chase, else march."""
     unit, mine = units[uintp(index)], stats[uintp(index)]
-    target = np.intp(unit.target)
+    target: Index = np.intp(unit.target)
     if mine.healing > 0:
         if target < 0 or units[target].health >= stats[target].health or unit.energy < _HEALING_COST:
             target = _patient(units, stats, n_allies, index, True) if unit.energy >= _ENERGY_TO_BEGIN else NOBODY
@@ -166,7 +168,7 @@ def _land(units: NDArray, stats: NDArray, n_allies: int, index: int) -> None:
 
 
 @inlined
-def _walk(unit: Any, mine: Any, routes: NDArray, x: float32, y: float32, length: float32, pace: float32) -> float32:
+def _walk(unit: Record, mine: Record, routes: NDArray, x: float32, y: float32, length: float, pace: float32) -> float32:
     """Head for (x, y), around any wall, by at most `length`. Return the loops that it takes."""
     if len(routes) and not mine.air and 0 <= x < SIDE and 0 <= y < SIDE:
         bend = routes[int(unit.x) * SIDE + int(unit.y), int(x) * SIDE + int(y)]
@@ -239,7 +241,7 @@ def _act(units: NDArray, stats: NDArray, n_allies: int, index: int, routes: NDAr
 
 
 @inlined
-def _list_neighbours(units: NDArray, stats: NDArray, pairs: NDArray) -> int:
+def _list_neighbours(units: NDArray, stats: NDArray, pairs: NDArray) -> Index:
     """List the pairs that could touch within this step, and return how many they are."""
     count = uintp(0)
     for a in range(uintp(len(units))):
@@ -254,7 +256,7 @@ def _list_neighbours(units: NDArray, stats: NDArray, pairs: NDArray) -> int:
 
 
 @inlined
-def _standing(unit: Any, beside_friend: bool) -> float32:
+def _standing(unit: Record, beside_friend: bool) -> float32:
     """Of two units, the one that has stood longer holds its ground. An idle one makes way for a friend."""
     moves = (unit.step_x != 0) | (unit.step_y != 0)
     return _ZERO if moves | (beside_friend & (unit.target < 0)) else _ONE + unit.still
@@ -279,7 +281,7 @@ def _separate(units: NDArray, stats: NDArray, n_allies: int, pairs: NDArray, cou
 
 
 @inlined
-def _keep_off_walls(unit: Any, mine: Any, cells: NDArray) -> None:
+def _keep_off_walls(unit: Record, mine: Record, cells: NDArray) -> None:
     low, high = mine.radius, float32(SIDE) - mine.radius
     unit.x, unit.y = min(max(unit.x, low), high), min(max(unit.y, low), high)
     here = cells[uintp(int(unit.x) + 1), uintp(int(unit.y) + 1)]
@@ -302,7 +304,7 @@ def _keep_off_walls(unit: Any, mine: Any, cells: NDArray) -> None:
 
 
 @inlined
-def _give_way(unit: Any, mine: Any, cells: NDArray) -> None:
+def _give_way(unit: Record, mine: Record, cells: NDArray) -> None:
     """Take the pushes. If they undo most of this tick's step, turn further to the side where it already slides."""
     dx, dy = unit.push_x, unit.push_y
     unit.x, unit.y, unit.push_x, unit.push_y = unit.x + dx, unit.y + dy, _ZERO, _ZERO
@@ -322,7 +324,7 @@ def _give_way(unit: Any, mine: Any, cells: NDArray) -> None:
 
 
 @inlined
-def _recover(unit: Any, mine: Any) -> None:
+def _recover(unit: Record, mine: Record) -> None:
     unit.dealt, unit.fired, unit.hushed = _ZERO, False, max(unit.hushed - _STEP, _ZERO)
     if unit.health > 0:
         unit.health = min(unit.health + mine.regeneration * _STEP, mine.health)

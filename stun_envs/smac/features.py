@@ -7,7 +7,7 @@ from numpy import float32, uintp
 from numpy.typing import NDArray
 
 from stun_envs.batch import UnitRows, View
-from stun_envs.compiling import inlined, kernel
+from stun_envs.compiling import Record, inlined, kernel
 from stun_envs.smac.records import FIRST_MOVE, FIRST_TARGET, MAX_ENERGY, MOVES, NO_OP, STOP
 from stun_envs.smac.terrain import SIDE, WALL
 
@@ -49,7 +49,7 @@ def states(units: NDArray, stats: NDArray, rows: UnitRows, position_scale: float
 
 
 @inlined
-def _write_body(unit: NDArray, mine: NDArray, shielded: int, out: NDArray, at: int) -> None:
+def _write_body(unit: Record, mine: Record, shielded: int, out: NDArray, at: int) -> None:
     """Health, shield and type bits."""
     out[uintp(at)] = unit.health / mine.health
     if shielded:
@@ -59,7 +59,7 @@ def _write_body(unit: NDArray, mine: NDArray, shielded: int, out: NDArray, at: i
 
 
 @inlined
-def _write_row(seer: NDArray, unit: NDArray, mine: NDArray, shielded: int, out: NDArray, at: int) -> float32:
+def _write_row(seer: Record, unit: Record, mine: Record, shielded: int, out: NDArray, at: int) -> float32:
     """Write all of a visible unit's row but its first number. Return its squared distance, or infinity if dead."""
     if unit.health <= 0:
         return float32(math.inf)

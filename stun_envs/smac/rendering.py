@@ -32,8 +32,8 @@ def draw_battle(battlefield: Map, stats: NDArray, units: NDArray, is_teammate: S
         (x, y), radius = points[index], float(stats["radius"][index]) * _CELL
         canvas.marker(colours[index], (x, y), 0.95 * radius)
         if stats["healing"][index]:
-            for size in ((radius, 2), (2, radius)):
-                surface.fill(_WHITE, (x - size[0] / 2, y - size[1] / 2 + 1, *size))
+            for width, length in ((radius, 2.0), (2.0, radius)):
+                surface.fill(_WHITE, (x - width / 2, y - length / 2 + 1, width, length))
     for index in living:
         (x, y), radius = points[index], float(stats["radius"][index]) * _CELL
         for height, (name, colour) in enumerate((("health", _HEALTH), ("shield", _SHIELD))):

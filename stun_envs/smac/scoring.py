@@ -49,7 +49,7 @@ def _score_side(units: NDArray, stats: NDArray, falls: NDArray) -> tuple[float, 
         own = max(unit.lowest - now, np.float32(0))
         if len(falls):
             falls[index] = own
-        fall += own
+        fall += float(own)
         drop += (unit.before - now + _KILL * (not alive)) * (unit.before > 0)
         unit.before, unit.lowest = now, min(unit.lowest, now)
         dead += not alive

@@ -75,9 +75,9 @@ def read_scene(scene: Any, battlefield: Map, stats: NDArray, cells: NDArray) -> 
         for place, given in enumerate(_listed(side, scene.get(side), len(indices))):
             index = indices[place]
             _read_unit(f"the scene's {side}[{place}]", given, battlefield.roster[index], stats[index], units[index])
-            if units[index]["health"] > 0 and not stats[index]["air"]:
-                if cells[int(units[index]["x"]) + 1, int(units[index]["y"]) + 1] == WALL:
-                    raise ValueError(f'the scene\'s {side}[{place}] is in a wall; move it, or use terrain="flat"')
+            walks = units[index]["health"] > 0 and not stats[index]["air"]
+            if walks and cells[int(units[index]["x"]) + 1, int(units[index]["y"]) + 1] == WALL:
+                raise ValueError(f'the scene\'s {side}[{place}] is in a wall; move it, or use terrain="flat"')
     units["before"] = units["lowest"] = (units["health"] + units["shield"]) * (units["health"] > 0)
     if scene.get("last_actions") is not None:
         for seat, action in enumerate(_listed("last_actions", scene["last_actions"], n_allies)):

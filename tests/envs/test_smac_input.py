@@ -93,7 +93,7 @@ def test_a_users_map_comes_from_a_file_and_travels_with_the_options(tmp_path, sa
     again = smac_v0.batch_env(2, **batch.layout.options)
     np.testing.assert_array_equal(again.reset(seed=1).observations, batch.reset(seed=1).observations)
     path.write_text("allies = {")
-    with pytest.raises(ValueError, match="Siege.TOML: "):
+    with pytest.raises(ValueError, match=r"Siege\.TOML: "):
         smac_v0.parallel_env(map_name=path)
 
 
