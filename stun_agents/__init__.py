@@ -8,13 +8,42 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from stun_agents import partners
+    from stun_agents.logs.files import read_log, write_log
+    from stun_agents.logs.log import Log
+    from stun_agents.logs.recording import record
+    from stun_agents.partners.seated import with_partners
+    from stun_agents.reading import infer
+    from stun_agents.single_agent import to_gymnasium
     from stun_agents.teammate import STUNTeammate
     from stun_agents.training.pipeline import train
     from stun_agents.training.vec_env import BatchVecEnv
 
-__all__ = ["BatchVecEnv", "STUNTeammate", "partners", "train"]
+__all__ = [
+    "BatchVecEnv",
+    "Log",
+    "STUNTeammate",
+    "infer",
+    "partners",
+    "read_log",
+    "record",
+    "to_gymnasium",
+    "train",
+    "with_partners",
+    "write_log",
+]
 
-_HOMES = {"BatchVecEnv": "training.vec_env", "STUNTeammate": "teammate", "train": "training.pipeline"}
+_HOMES = {
+    "BatchVecEnv": "training.vec_env",
+    "STUNTeammate": "teammate",
+    "train": "training.pipeline",
+    "Log": "logs.log",
+    "read_log": "logs.files",
+    "write_log": "logs.files",
+    "record": "logs.recording",
+    "infer": "reading",
+    "to_gymnasium": "single_agent",
+    "with_partners": "partners.seated",
+}
 
 
 def __getattr__(name: str) -> Any:

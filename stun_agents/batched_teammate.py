@@ -7,16 +7,12 @@ from numpy.typing import ArrayLike, NDArray
 
 from stun_agents.bundle import Bundle
 from stun_agents.inference.belief import Belief
-from stun_agents.inference.embedding import encode_pairs, gives_evidence
+from stun_agents.inference.embedding import encode_pairs
 from stun_agents.inference.estimators import Estimator
 from stun_agents.inference.tracking import Tracker
-from stun_agents.lenses import Lens
-from stun_agents.networks import as_rows, choose_actions
+from stun_agents.networks import LARGEST, as_rows, choose_actions
 from stun_envs.batch import MAX_SEATS, select_envs
 from stun_envs.checks import check_count
-
-_LARGEST = 1e6
-"""Observations are clipped to this size, so that no network overflows."""
 
 
 class BatchedTeammate:
@@ -45,9 +41,10 @@ class BatchedTeammate:
         """The index of each of `agents` on the seat axis"""
         self._bundle, self._estimate, self._rng = bundle, estimator.config.estimate, rng
         self._tracker = Tracker(estimator, num_envs, single)
-        lens = bundle.trained_for.lens
-        self._viewer = lens.viewer()
-        self._pair_lens = Lens(lens.observation_size, lens.action_count) if estimator.reads_raw_pairs else lens
+        self._lens = lens = bundle.trained_for.lens
+        self._viewer = lens.viewer(self.seats)
+        self._pair_lens = lens.raw if estimator.reads_raw_pairs else lens
+        self._action_shape, self._rows = lens.action_shape, len(self.seats) * lens.heads
         self._told: NDArray | None = None
         self._partner_seats: list[int] = []
 
@@ -84,14 +81,14 @@ class BatchedTeammate:
         self._told = None if told is None else np.broadcast_to(told, shape)
 
     def act(self, observations: ArrayLike, masks: ArrayLike | None = None) -> NDArray:
-        """Actions [E, len(agents)] from observations [E, N, D] and masks [E, N, A]."""
+        """Actions [E, len(agents)], or [E, len(agents), A] if continuous, from observations [E, N, D] and masks."""
         everyone, allowed = self._arrays(observations, masks)
         own = as_rows(self._finite(everyone.take(self.seats, 1), self.seats))
         features, allowed = self._viewer.look(own, None if allowed is None else as_rows(allowed.take(self.seats, 1)))
-        inputs = np.empty((self.num_envs, len(self.seats), self._bundle.policy.inputs), np.float32)
+        inputs = np.empty((self.num_envs, self._rows, self._bundle.policy.inputs), np.float32)
         as_rows(inputs)[:, : features.shape[1]], inputs[..., features.shape[1] :] = features, self.goal[:, None]
         choices = choose_actions(self._bundle.policy(as_rows(inputs)), allowed, 1.0, self._rng)
-        return self._viewer.choose(choices).reshape(self.num_envs, -1)
+        return self._viewer.choose(choices).reshape(self.num_envs, -1, *self._action_shape)
 
     def observe(
         self,
@@ -102,24 +99,29 @@ class BatchedTeammate:
     ) -> None:
         """Learn from the actions [E, N] taken on observations [E, N, D]. Bad input changes nothing.
 
-        A seat gives no evidence if it is not `active`, sees only zeros, or has no choice of action.
+        A seat gives no evidence if it is not `active`, has no choice of action or, in our envs, sees only zeros.
         """
         everyone, allowed = self._arrays(observations, masks)
         seats = [seat for seat in range(everyone.shape[1]) if seat not in self.seats]
         if not seats and self._told is None:
             raise ValueError("the teammate holds every seat, so it has no partner to read; give it a goal")
-        taken, every_seat = _shaped("actions", actions, everyone.shape[:2], "iu"), range(everyone.shape[1])
+        kinds, every_seat = "fiu" if self._action_shape else "iu", np.arange(everyone.shape[1])
+        taken = _shaped("actions", actions, everyone.shape[:2] + self._action_shape, kinds)
         if active is not None:
-            everyone = np.where(_shaped("active", active, taken.shape, "b")[..., None], everyone, 0)
-        everyone = self._finite(everyone, every_seat)
-        present, count = gives_evidence(everyone, allowed), self._bundle.trained_for.action_count
-        if (illegal := present & ((taken < 0) | (taken >= count))).any():
-            where = self._first(illegal, every_seat)
-            raise ValueError(f"the action {taken[illegal][0]} of {where} is out of range; use 0 to {count - 1}")
+            active = _shaped("active", active, everyone.shape[:2], "b")
+            everyone = np.where(active[..., None], everyone, 0)
+        everyone = self._finite(everyone, range(everyone.shape[1]))
+        present = self._lens.gives_evidence(everyone, allowed, every_seat)
+        if active is not None:
+            present &= active
+        if (illegal := present & self._lens.out_of_range(taken, every_seat)).any():
+            where, shape = self._first(illegal, every_seat.tolist()), self._lens.shape(illegal.nonzero()[1][0])
+            wanted = f"0 to {shape.action_count - 1}" if shape.action_count else "finite numbers"
+            raise ValueError(f"the action {taken[illegal][0]} of {where} is out of range; use {wanted}")
         if self._told is not None:
             return
         present[:, self.seats] = False
-        seen = self._pair_lens.pairs(everyone[present], taken[present].astype(np.intp))
+        seen = self._pair_lens.pairs(everyone[present], taken[present], present.nonzero()[1])
         self._tracker.add(encode_pairs(*seen, self._pair_lens.pair_shape[1]), present.take(seats, 1))
         self._partner_seats = max(seats, self._partner_seats, key=len)
 
@@ -142,19 +144,21 @@ class BatchedTeammate:
                 f"the observations hold {everyone.shape[1]} seats, too few for {self._name(max(self.seats))}; "
                 "pass those of every seat"
             )
+        if not self._lens.is_ours and everyone.shape[1] > len(env.seats):
+            raise ValueError(f"the observations hold {everyone.shape[1]} seats, but {env.env} has {len(env.seats)}")
         shape = (*everyone.shape[:2], env.action_count)
         return everyone, None if masks is None else _shaped("masks", masks, shape, "biuf")
 
     def _finite(self, observations: NDArray, seats: Sequence[int]) -> NDArray:
-        if np.abs(observations).max(initial=0) <= _LARGEST:
+        if np.abs(observations).max(initial=0) <= LARGEST:
             return observations
         if (broken := ~np.isfinite(observations).all(2)).any():
             raise ValueError(f"the observation of {self._first(broken, seats)} holds a NaN or an infinity")
-        return observations.clip(-_LARGEST, _LARGEST)
+        return observations.clip(-LARGEST, LARGEST)
 
     def _first(self, flags: NDArray, seats: Sequence[int]) -> str:
         env, column = np.argwhere(flags)[0]
-        return self._name(seats[column]) + (f" in env {env}" if self.num_envs > 1 else "")
+        return f"{self._name(seats[column])} in env {env}" if self.num_envs > 1 else self._name(seats[column])
 
     def _name(self, seat: int) -> str:
         return self.seat_names[seat] if seat < len(self.seat_names) else f"seat {seat}"
@@ -163,6 +167,6 @@ class BatchedTeammate:
 def _shaped(name: str, values: ArrayLike, shape: tuple[int, ...], kinds: str) -> NDArray:
     array = np.asarray(values)
     if array.shape != shape or array.dtype.kind not in kinds:
-        wanted = "integers" if kinds == "iu" else "flags"
+        wanted = {"iu": "integers", "fiu": "numbers"}.get(kinds, "flags")
         raise ValueError(f"{name} must be {wanted} of shape {shape}; got {array.dtype} of shape {array.shape}")
     return array

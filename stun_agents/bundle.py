@@ -4,10 +4,9 @@ import dataclasses
 import warnings
 from dataclasses import dataclass
 from functools import cached_property
+from os import PathLike
 from pathlib import Path
 from typing import Any, Self
-
-from gymnasium import spaces
 
 from stun_agents import storage
 from stun_agents.inference.model import InferenceModel
@@ -15,7 +14,7 @@ from stun_agents.lenses import Lens, lens_from_tree
 from stun_agents.networks import Network
 from stun_agents.partners.protocol import Seat
 from stun_envs.batch import Layout
-from stun_envs.checks import check_choice
+from stun_envs.checks import check_choice, check_names
 from stun_envs.mixing import Mixing, make_mixing
 
 MANIFEST = "bundle.json"
@@ -36,20 +35,25 @@ class TrainedFor:
     observation_size: int
     action_count: int
     unit_rows: list[Any] | None = None
+    seat_shapes: list[Any] | None = None
 
     @cached_property
     def lens(self) -> Lens:
         """What the bundle's networks see of an observation."""
-        return lens_from_tree(self.observation_size, self.action_count, self.unit_rows)
+        return lens_from_tree(self.observation_size, self.action_count, self.unit_rows, self.seat_shapes)
 
     def check(self, env: Any, mixing: Mixing) -> None:
         """Refuse a PettingZoo env that the bundle was not trained for."""
         layout = getattr(env.unwrapped, "layout", None)
-        if isinstance(layout, Layout):
+        if not self.lens.is_ours:
+            check_names("seat", env.possible_agents, self.seats)
+            if (theirs := getattr(env.unwrapped, "mixing", mixing)) != mixing:
+                raise ValueError(f"this bundle was trained for {mixing}, but the env has {theirs}; train another")
+        elif isinstance(layout, Layout):
             self._check_layout(layout, mixing)
         for agent in env.possible_agents:
-            shape, actions = (self.observation_size,), spaces.Discrete(self.action_count)
-            Seat.of(env, agent).require(f"this bundle, trained for {self.env},", shape, actions)
+            wanted = self.lens.shape(self.seats.index(agent) if agent in self.seats else 0)
+            Seat.of(env, agent).require_shape(f"this bundle, trained for {self.env},", wanted)
 
     def _check_layout(self, layout: Layout, mixing: Mixing) -> None:
         if (layout.name, layout.version) != (self.env, self.version):
@@ -118,8 +122,21 @@ class Bundle:
         return bundle
 
     @classmethod
+    def named(cls, name: str | PathLike[str]) -> Self:
+        """The bundle in a folder or, if there is no such folder, the one that ships under this name."""
+        if isinstance(name, str) and not (Path(name) / MANIFEST).is_file() and name in shipped_names():
+            return cls.shipped(name)
+        if not Path(name).exists():
+            raise FileNotFoundError(f"{name} is not a folder or a shipped teammate ({', '.join(shipped_names())})")
+        return cls.load(Path(name))
+
+    @classmethod
     def shipped(cls, name: str) -> Self:
         """The bundle that ships for the env called `name`."""
-        names = sorted(path.parent.relative_to(_SHIPPED).as_posix() for path in _SHIPPED.rglob(MANIFEST))
-        check_choice("pretrained teammate", name, names)
+        check_choice("pretrained teammate", name, shipped_names())
         return cls.load(_SHIPPED / name)
+
+
+def shipped_names() -> list[str]:
+    """The envs for which a bundle ships."""
+    return sorted(path.parent.relative_to(_SHIPPED).as_posix() for path in _SHIPPED.rglob(MANIFEST))

@@ -16,6 +16,9 @@ from stun_envs.checks import check_choice
 if TYPE_CHECKING:
     from torch import nn
 
+LARGEST = 1e6
+"""Users' observations are clipped to this size, so that no network overflows."""
+
 _ACTIVATIONS: dict[str, Callable[[NDArray], object]] = {
     "ReLU": lambda x: np.maximum(x, np.float32(0), out=x),
     "LeakyReLU": lambda x: np.maximum(x, np.float32(0.01) * x, out=x),

@@ -5,6 +5,7 @@ header holds the tree as JSON, with each array replaced by {"$array": its name}.
 """
 
 import hashlib
+import itertools
 import json
 import os
 import uuid
@@ -38,17 +39,22 @@ def replacing(path: Path) -> Iterator[Path]:
         scratch.unlink(missing_ok=True)
 
 
+def numbered(stem: str, suffix: str = "") -> Iterator[Path]:
+    """Names to try for a new result: the stem, then the stem with -2, -3 and so on."""
+    return (Path(f"{stem}-{number}{suffix}" if number > 1 else stem + suffix) for number in itertools.count(1))
+
+
 def write_json(path: Path, kind: str, content: dict[str, Any]) -> None:
     """Write `content`, marked with its kind and the format version."""
     with replacing(path) as scratch:
-        scratch.write_text(json.dumps(_marked(kind, content), indent=1, default=_plain) + "\n", "utf-8")
+        scratch.write_text(json.dumps(marked(kind, content), indent=1, default=_plain) + "\n", "utf-8")
 
 
 def read_json(path: Path, kind: str) -> dict[str, Any]:
     """Read what `write_json` wrote."""
     with _reading(path, kind):
         content = json.loads(path.read_bytes())
-    return _unmarked(path, kind, content)
+    return unmarked(path, kind, content)
 
 
 def write_tree(path: Path, kind: str, tree: dict[str, Any]) -> None:
@@ -62,7 +68,7 @@ def write_tree(path: Path, kind: str, tree: dict[str, Any]) -> None:
         arrays[name] = np.array(value, order="C")
         return {"$array": name}
 
-    text = json.dumps(_marked(kind, tree), default=name_array)
+    text = json.dumps(marked(kind, tree), default=name_array)
     with replacing(path) as scratch:
         scratch.write_bytes(safetensors.numpy.save(arrays, {"tree": text, "sha256": _digest(text, arrays)}))
 
@@ -75,7 +81,7 @@ def read_tree(path: Path, kind: str) -> dict[str, Any]:
         if header["sha256"] != _digest(header["tree"], arrays):
             raise ValueError("its checksum does not match")
         tree = json.loads(header["tree"], object_hook=lambda node: arrays[node["$array"]] if "$array" in node else node)
-    return _unmarked(path, kind, tree)
+    return unmarked(path, kind, tree)
 
 
 def as_json(value: Any) -> Any:
@@ -95,11 +101,13 @@ def _reading(path: Path, kind: str) -> Iterator[None]:
         raise ValueError(f"{path} is truncated or damaged ({error}); copy the {kind} again, or make it anew") from None
 
 
-def _marked(kind: str, content: dict[str, Any]) -> dict[str, Any]:
+def marked(kind: str, content: dict[str, Any]) -> dict[str, Any]:
+    """`content` with its kind and the format version."""
     return {"format": f"stun {kind}", "format_version": FORMAT_VERSION, **content}
 
 
-def _unmarked(path: Path, kind: str, content: Any) -> dict[str, Any]:
+def unmarked(path: Path, kind: str, content: Any) -> dict[str, Any]:
+    """What `marked` was given, if this release can read it."""
     if not isinstance(content, dict) or content.pop("format", None) != f"stun {kind}":
         raise ValueError(f"{path} is not a stun {kind} file")
     version = content.pop("format_version", None)

@@ -1,7 +1,9 @@
 """The env that a bundle is trained for, and the scales that its learners share."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -9,8 +11,9 @@ from numpy.typing import NDArray
 
 from stun_agents.lenses import Lens, lens_for
 from stun_agents.networks import as_rows, choose_actions
-from stun_envs import BatchEnv, make_batch
+from stun_envs import BatchEnv, Step, make_batch
 from stun_envs.batch import Layout
+from stun_envs.catalog import EnvName
 
 
 @dataclass(frozen=True)
@@ -24,13 +27,15 @@ class Scales:
     """The root mean square of the team's reward"""
     overview_size: int
     """The largest overview of any variant"""
+    sitting: int
+    """The steps for which a learner keeps one latent and one partner: the time limit, or a few episodes"""
 
 
 @dataclass(frozen=True)
 class Task:
     """An env by name, with its options."""
 
-    env: str
+    env: EnvName
     options: dict[str, Any]
 
     def batch(self, num_envs: int, variant: int = 0, **options: Any) -> BatchEnv:
@@ -67,16 +72,26 @@ class Task:
         batches = [self.batch(16, variant) for variant in range(len(self.variants))]
         features, rewards = [], []
         for batch in batches:
-            step, viewer = batch.reset(seed=0), self.lens.viewer()
-            for _ in range(20):
-                seen, allowed = viewer.look(as_rows(step.observations), as_rows(step.action_masks))
-                features.append(seen[step.active.ravel()])
-                choices = choose_actions(np.zeros((len(seen), self.lens.choices)), allowed, 1.0, rng)
-                step = batch.step(viewer.choose(choices).reshape(step.active.shape))
+            for seen, step in islice(self._random_play(batch, rng), 20):
+                features.append(seen)
                 rewards.append(step.rewards[:, 0])
         seen = np.concatenate(features)
         inputs = np.hstack([seen, self.layout.mixing.sample(rng, len(seen))])
         spread = np.where(inputs.std(0) > 1e-3, inputs.std(0), 1)
         spread[: self.lens.size] = spread[: self.lens.size].clip(self.lens.least_spread)
         reward = float(np.sqrt(np.mean(np.square(rewards)))) or 1.0
-        return Scales(inputs.mean(0), spread, reward, max(batch.overviews().shape[2] for batch in batches))
+        overview_size, sitting = max(batch.overviews().shape[2] for batch in batches), batches[0].max_cycles
+        if not self.lens.is_ours:
+            play = enumerate(self._random_play(self.batch(1), rng), 1)
+            sitting = min(sitting, 10 * next(age for age, (_, step) in play if step.terminated | step.truncated))
+        return Scales(inputs.mean(0), spread, reward, overview_size, sitting)
+
+    def _random_play(self, batch: BatchEnv, rng: np.random.Generator) -> Iterator[tuple[NDArray, Step]]:
+        """The features of the seats that act, and the step that follows."""
+        step, viewer = batch.reset(seed=0), self.lens.viewer(range(len(batch.agents)))
+        while True:
+            seen, allowed = viewer.look(as_rows(step.observations), as_rows(step.action_masks))
+            acting = seen[step.active.repeat(self.lens.heads)]
+            choices = choose_actions(np.zeros((len(seen), self.lens.choices)), allowed, 1.0, rng)
+            step = batch.step(viewer.choose(choices).reshape(*step.active.shape, *self.lens.action_shape))
+            yield acting, step

@@ -14,9 +14,11 @@ from stun_agents.bundle import Bundle
 from stun_agents.inference.belief import Belief
 from stun_agents.inference.config import InferenceConfig
 from stun_agents.inference.estimators import make_estimator
+from stun_agents.seating import seat_spaces
 from stun_agents.wrapping import TeamedEnv
 from stun_envs.checks import check_choice, check_names, check_seed, configure
 from stun_envs.parallel import one_action
+from stun_envs.seats import SeatShape, flat, mask_of, require_parallel
 
 Infos = Mapping[str, Mapping[str, Any]]
 
@@ -51,6 +53,7 @@ class STUNTeammate:
         self._rng = np.random.default_rng(seed)
         self._team = BatchedTeammate(bundle, self._estimator, self.agents, 1, self._rng, single=True)
         self._team.goal = goal
+        self._shapes = [bundle.trained_for.lens.shape(seat) for seat in self._team.seats]
         self._met: set[str] = set()
 
     @classmethod
@@ -103,14 +106,15 @@ class STUNTeammate:
     def goal(self, goal: ArrayLike | None) -> None:
         self._team.goal = goal
 
-    def act(self, observations: Mapping[str, ArrayLike], infos: Infos | None = None) -> dict[str, int]:
+    def act(self, observations: Mapping[str, ArrayLike], infos: Infos | None = None) -> dict[str, Any]:
         """An action for each of its seats that has an observation."""
         self._check_known("observations", observations)
         self._check_seating(observations)
         seated = [agent for agent in self.agents if agent in observations]
-        actions = self._team.act(*self._stack(seated, observations, infos, max(self._team.seats) + 1))[0].tolist()
+        actions = self._team.act(*self._stack(seated, observations, infos, max(self._team.seats) + 1))[0]
         self._met.update(observations)
-        return {agent: action for agent, action in zip(self.agents, actions, strict=True) if agent in seated}
+        own = actions.tolist() if actions.ndim == 1 else map(SeatShape.own_action, self._shapes, actions)
+        return {agent: action for agent, action in zip(self.agents, own, strict=True) if agent in seated}
 
     def observe(
         self, observations: Mapping[str, ArrayLike], actions: Mapping[str, Any], infos: Infos | None = None
@@ -119,16 +123,21 @@ class STUNTeammate:
 
         A partner that is missing from either gives no evidence.
         """
-        names, count = self._team.seat_names, self.bundle.trained_for.action_count
+        names, lens = self._team.seat_names, self.bundle.trained_for.lens
         self._check_known("observations", observations)
         self._check_known("actions", actions)
         acted = [name for name in observations if actions.get(name) is not None]
         width = 1 + max(map(names.index, [*self.agents, *observations, *self.bundle.trained_for.agents]))
         rows, masks = self._stack(acted, observations, infos, width)
-        taken = np.zeros((1, width), np.int64)
+        taken = np.zeros((1, width, lens.heads), np.float32 if lens.action_shape else np.int64)
         for name in acted:
-            taken[0, names.index(name)] = one_action(actions, name, count)
-        self._team.observe(rows, taken, masks)
+            shape = lens.shape(seat := names.index(name))
+            if shape.action_count:
+                taken[0, seat, 0] = one_action(actions, name, shape.action_count)
+            else:
+                taken[0, seat, : len(shape.low)] = self._vector(f"action of {name}", actions[name], len(shape.low))
+        active = None if lens.is_ours else [[name in acted for name in names[:width]]]
+        self._team.observe(rows, taken.reshape(1, width, *lens.action_shape), masks, active)
         self._met.update(observations)
 
     def forget(self) -> None:
@@ -137,13 +146,13 @@ class STUNTeammate:
 
     def wrap(self, env: ParallelEnv) -> ParallelEnv:
         """Take its seats in `env`; return a `ParallelEnv` with only the other seats."""
-        if not isinstance(env, ParallelEnv):
-            raise TypeError(f"wrap takes a PettingZoo ParallelEnv, such as parallel_env(), not {type(env).__name__}")
+        require_parallel(env, "wrap")
         self.bundle.trained_for.check(env, self.bundle.mixing)
         check_names("seat", self.agents, env.possible_agents)
-        if len(self.agents) == len(env.possible_agents):
+        seats = seat_spaces(env)
+        if len(self.agents) == len(seats):
             raise ValueError("the teammate holds every seat, so none is left; give it a goal and call act()")
-        self._team.seat_names += [name for name in env.possible_agents if name not in self._team.seat_names]
+        self._team.seat_names += [name for name in seats if name not in self._team.seat_names]
         return TeamedEnv(env, self)
 
     def batched(self, num_envs: int) -> BatchedTeammate:
@@ -176,12 +185,14 @@ class STUNTeammate:
     ) -> tuple[NDArray, NDArray]:
         """Observations [1, width, D] and masks [1, width, A], filled for the seats in `chosen`."""
         env = self.bundle.trained_for
-        rows, masks = np.zeros((1, width, env.observation_size)), np.ones((1, width, env.action_count), bool)
+        rows, masks = np.zeros((1, width, env.observation_size)), np.zeros((1, width, env.action_count), bool)
         for name in chosen:
-            seat = self._team.seat_names.index(name)
-            rows[0, seat] = self._vector(f"observation of {name}", observations[name], env.observation_size)
-            if infos and (mask := infos.get(name, {}).get("action_mask")) is not None:
-                masks[0, seat] = self._vector(f"action mask of {name}", mask, env.action_count)
+            seat, seen = self._team.seat_names.index(name), observations[name]
+            size, count, *_ = env.lens.shape(seat)
+            mask = mask_of(seen, infos.get(name, {}) if infos else {}) if count else None
+            masks[0, seat, :count] = True if mask is None else self._vector(f"action mask of {name}", mask, count)
+            seen = seen if env.lens.is_ours else flat(seen)
+            rows[0, seat, :size] = self._vector(f"observation of {name}", seen, size)
         return rows, masks
 
     def _vector(self, what: str, values: ArrayLike, size: int) -> NDArray:

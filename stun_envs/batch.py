@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from stun_envs.checks import check_count
 from stun_envs.compiling import kernel
 from stun_envs.mixing import Mixing
+from stun_envs.seats import SeatShape
 from stun_envs.streams import Purpose, Streams
 
 MAX_SEATS = 2**22
@@ -100,7 +101,7 @@ class Layout:
     version: int
     agents: tuple[str, ...]
     observation_spaces: dict[str, spaces.Box]
-    action_spaces: dict[str, spaces.Discrete]
+    action_spaces: dict[str, Any]
     state_space: spaces.Box
     mixing: Mixing
     options: dict[str, Any]
@@ -112,7 +113,9 @@ class Layout:
     symmetries: tuple[Symmetry, ...] = ()
     unit_rows: UnitRows | None = None
     masked: bool = False
-    """Whether a mask ever forbids an action"""
+    """Whether a mask may forbid an action"""
+    seat_shapes: tuple[SeatShape, ...] | None = None
+    """Given for an env that is not ours, whose seats may differ or act continuously"""
 
 
 class BatchEnv(ABC):
@@ -128,7 +131,7 @@ class BatchEnv(ABC):
         self.mixing = layout.mixing
         self.component_names = layout.mixing.components
         self.max_cycles = max_cycles
-        self._action_counts = np.array([space.n for space in layout.action_spaces.values()], np.int64)
+        self._action_counts = np.array([getattr(space, "n", 0) for space in layout.action_spaces.values()], np.int64)
         self._streams: Streams | None = None  # Made at the first reset, so that copies of an env differ.
         self._episodes = np.zeros(num_envs, np.int64)
         self._ages = np.zeros(num_envs, np.int64)
@@ -185,8 +188,12 @@ class BatchEnv(ABC):
         return Step(*view, rewards, terminated, truncated, components, credits, extras, view.observations)
 
     def step(self, actions: ArrayLike) -> Step:
-        """Take integer actions [E, N], and restart the envs that finish."""
+        """Take actions shaped as `blank_actions()`, and restart the envs that finish."""
         return self.restart_finished(self.advance(actions))
+
+    def blank_actions(self) -> NDArray:
+        """Zeros to fill: int [E, N] or, if any seat is continuous, float [E, N, A] with a discrete choice first."""
+        return np.zeros((self.num_envs, len(self.agents)), np.int64)
 
     def advance(self, actions: ArrayLike) -> Step:
         """The first half of `step`: finished envs keep their last state and latent."""

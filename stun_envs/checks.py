@@ -29,7 +29,7 @@ def check_choice(kind: str, value: object, known: Collection[Any]) -> None:
 def check_names(kind: str, names: Sequence[str], known: Collection[str]) -> tuple[str, ...]:
     """Require a list of distinct names out of `known`."""
     if isinstance(names, str) or not isinstance(names, Collection):
-        raise ValueError(f"give a list of {kind}s, not {names!r}; choose from: {', '.join(known)}")
+        raise ValueError(f"give a list of {kind}s, not {names!r}; choose from: {', '.join(map(str, known))}")
     listed = tuple(names)
     for name in listed:
         check_choice(kind, name, known)

@@ -64,7 +64,7 @@ class Window:
 
     def show(self, frame: NDArray) -> None:
         """Show a uint8 [height, width, 3] frame."""
-        if not pygame.display.get_init():
+        if not self.is_open:
             return
         picture = pygame.surfarray.make_surface(frame.swapaxes(0, 1))
         screen = pygame.display.get_surface() or pygame.display.set_mode(picture.get_size())
@@ -73,6 +73,11 @@ class Window:
         self._clock.tick(self._fps)
         if pygame.event.get(pygame.QUIT):
             self.close()
+
+    @property
+    def is_open(self) -> bool:
+        """False once either has closed it."""
+        return pygame.display.get_init()
 
     def close(self) -> None:
         """Close the window."""

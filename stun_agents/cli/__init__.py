@@ -6,6 +6,8 @@ from collections.abc import Sequence
 import typer
 
 from stun_agents.cli.demo import demo
+from stun_agents.cli.infer import infer
+from stun_agents.cli.play import play
 from stun_agents.cli.train import train
 
 app = typer.Typer(
@@ -14,13 +16,15 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-app.command()(demo)
-app.command()(train)
+for command in (demo, train, infer, play):
+    app.command()(command)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status. Bad input gets one line, with no traceback."""
     words = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    if "" not in sys.path:
+        sys.path.append("")  # So that module:name finds a file in the current folder.
     try:
         return app(words, "stun", standalone_mode=False) or 0
     except typer.TyperException as error:

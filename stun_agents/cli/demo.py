@@ -8,13 +8,13 @@ from typing import Annotated
 
 import typer
 
-from stun_agents.cli.options import AsJson, Seed
+from stun_agents.cli.options import AsJson, Overwrite, Seed
 
 
 def demo(
     env: Annotated[str, typer.Argument(help="An env with a shipped teammate.")] = "predator_prey",
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="By default, a new stun-demo folder.")] = None,
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace an earlier demo's files.")] = False,
+    overwrite: Overwrite = False,
     seed: Seed = 0,
     as_json: AsJson = False,
 ) -> None:
@@ -33,7 +33,7 @@ def demo(
         return
     table = Table("stranger", "true latent", "inferred", "return", "not adapting", box=box.SIMPLE_HEAD)
     for each in result.meetings:
-        returns = (f"{value:.1f}" for value in (each.adaptive_return, each.fixed_return))
+        returns = (f"{value:#.3g}" for value in (each.adaptive_return, each.fixed_return))
         table.add_row(each.stranger, _numbers(each.latent), _numbers(each.inferred), *returns)
     print(f"The teammate joins {len(result.meetings)} strangers in turn, and is never told of a swap.")
     print(f"A latent weighs {', '.join(result.components)}. Higher returns are better.")

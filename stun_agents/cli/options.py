@@ -11,17 +11,40 @@ EnvOptions = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="NAME=VALUE", help="An option of the env; commas make a list. Repeatable."),
 ]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace an earlier result at --out.")]
+Partners = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--partner",
+        metavar="SEAT=SPEC",
+        help="Who plays a seat: stranger:NAME, module:name, or a .zip, .onnx or .th file. Repeatable.",
+    ),
+]
+Trust = Annotated[bool, typer.Option("--trust", help="Open an SB3 .zip, which can run any code.")]
+
+
+def parse_partners(assignments: list[str] | None, env: str, trust: bool) -> dict[str, Any]:
+    """["prey_0=model.onnx"] as partners by seat."""
+    from stun_agents.partners import from_spec
+
+    specs = _split(assignments, "--partner takes SEAT=SPEC, such as prey_1=model.onnx")
+    return {seat: from_spec(spec, env, trust=trust) for seat, spec in specs.items()}
 
 
 def parse_options(assignments: list[str] | None) -> dict[str, Any]:
     """["n_prey=5", "components=greedy,safety"] as the env's keywords."""
-    options = {}
+    texts = _split(assignments, "--set takes NAME=VALUE, such as n_prey=5")
+    return {name: _value(text) for name, text in texts.items()}
+
+
+def _split(assignments: list[str] | None, usage: str) -> dict[str, str]:
+    texts = {}
     for assignment in assignments or []:
         name, equals, text = assignment.partition("=")
         if not equals:
-            raise ValueError(f"--set takes NAME=VALUE, such as n_prey=5, not {assignment!r}")
-        options[name.strip()] = _value(text.strip())
-    return options
+            raise ValueError(f"{usage}, not {assignment!r}")
+        texts[name.strip()] = text.strip()
+    return texts
 
 
 def _value(text: str) -> Any:

@@ -11,10 +11,10 @@ from stun_agents.cli.options import AsJson, EnvOptions, Seed, parse_options
 
 
 def train(
-    env: Annotated[str, typer.Argument(help="The env, such as predator_prey or smac/5m_vs_6m.")],
+    env: Annotated[str, typer.Argument(help="The env, such as predator_prey, smac/5m_vs_6m or module:factory.")],
     out: Annotated[Path, typer.Option(metavar="DIR", help="A new folder, or that of a run to resume.")],
     options: EnvOptions = None,
-    effort: Annotated[float, typer.Option(help="Scales the training; 1 takes about 10 minutes on 2 cores.")] = 1.0,
+    effort: Annotated[float, typer.Option(help="Scales the training; 1 takes 10 to 20 minutes on 2 cores.")] = 1.0,
     seed: Seed = 0,
     workers: Annotated[int | None, typer.Option(help="Processes; by default one per core, up to 8.")] = None,
     keep_checkpoints: Annotated[

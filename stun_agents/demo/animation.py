@@ -1,10 +1,11 @@
-"""The demo's animation: the field, and beside it the belief."""
+"""Pictures of the field with the belief beside it, and their animation."""
 
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
@@ -17,25 +18,29 @@ _INK, _FAINT = (40, 40, 40), (236, 236, 236)
 _FRAME_MS = 70
 
 
-def compose_frame(field: NDArray, step: int, belief: Belief, latent: NDArray, stranger: int) -> Image.Image:
-    """A bar for each coordinate of the belief's mean, with its interval and the truth."""
-    height, width = field.shape[:2]
+def compose_frame(field: NDArray, title: str, status: str, belief: Belief, latent: NDArray | None) -> Image.Image:
+    """A bar for each coordinate of the belief's mean, with its interval and any known truth."""
+    height, width = max(field.shape[0], 170 + 56 * len(belief.names)), field.shape[1]
     frame = Image.new("RGB", (width + _PANEL, height), "white")
     frame.paste(Image.fromarray(field))
     pen, left = ImageDraw.Draw(frame), width + _LEFT
-    pen.text((left, 12), f"Stranger {stranger}: mostly {belief.names[latent.argmax()]}", _INK, _font(20))
-    pen.text((left, 40), f"step {step}", _INK, _font(15))
-    lows, highs = belief.interval(0.9)
-    pitch = min(78, (height - 170) // len(latent))
+    pen.text((left, 12), title, _INK, _font(20))
+    pen.text((left, 40), status, _INK, _font(15))
+    shown = np.array([belief.mean, *belief.interval(0.9), belief.mean if latent is None else latent])
+    least, most = min(belief.candidates.min(), 0), max(belief.candidates.max(), 1)
+    places = left + _BAR * (shown - least) / (most - least)
+    pitch = min(78, (height - 170) // len(belief.names))
     for index, name in enumerate(belief.names):
         top = 108 + index * pitch
-        mean, low, high, truth = (left + _BAR * float(values[index]) for values in (belief.mean, lows, highs, latent))
+        mean, low, high, truth = places[:, index].tolist()
         pen.text((left, top - 24), name, _INK, _font(16))
         pen.rectangle((left, top, left + _BAR, top + 22), _FAINT)
         pen.rectangle((left, top, mean, top + 22), _COLOURS[index % len(_COLOURS)])
         pen.line((low, top + 11, high, top + 11), _INK, 2)
-        pen.polygon(((truth, top + 23), (truth - 7, top + 35), (truth + 7, top + 35)), _INK)
-    legend = "Bar: what the teammate believes\nLine: its 90% interval\nArrow: the truth, hidden from it"
+        if latent is not None:
+            pen.polygon(((truth, top + 23), (truth - 7, top + 35), (truth + 7, top + 35)), _INK)
+    legend = "Bar: what the teammate believes\nLine: its 90% interval\n"
+    legend += "Esc ends the game" if latent is None else "Arrow: the truth, hidden from it"
     pen.multiline_text((left, height - 78), legend, _INK, _font(15), spacing=6)
     return frame
 

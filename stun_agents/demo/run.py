@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -65,12 +64,15 @@ def run_demo(env: str, out: Path | None, seed: int, overwrite: bool) -> Demo:
             match.seat([stranger])
             match.restart()
         latent, total = np.asarray(stranger.latent), 0.0
+        title = f"Stranger {len(meetings) + 1}: mostly {bundle.mixing.latent_names[latent.argmax()]}"
         for step, episode in adaptive.play_episodes(EPISODES_PER_STRANGER):
             total += float(step.rewards[episode < EPISODES_PER_STRANGER, 0].sum())
             if episode[0] < EPISODES_PER_STRANGER and (time := time + 1) % stride == 0:
                 history.append((time, adaptive.team.belief[0]))
                 truths.append(latent)
-                frames.append(compose_frame(adaptive.batch.draw(0, agents), *history[-1], latent, len(meetings) + 1))
+                frames.append(
+                    compose_frame(adaptive.batch.draw(0, agents), title, f"step {time}", history[-1][1], latent)
+                )
         returns = (total / GAMES / EPISODES_PER_STRANGER, float(fixed.returns(EPISODES_PER_STRANGER).mean()))
         meetings.append(Meeting(stranger.name, latent, adaptive.team.belief.mean.mean(0), *returns))
 
@@ -94,8 +96,7 @@ def _choose_folder(out: Path | None, overwrite: bool) -> Path:
         return not overwrite and any((folder / name).exists() for name in (ANIMATION, PLOT))
 
     if out is None:
-        folders = (Path("stun-demo" if number == 1 else f"stun-demo-{number}") for number in count(1))
-        out = next(folder for folder in folders if not taken(folder))
+        out = next(folder for folder in storage.numbered("stun-demo") if not taken(folder))
     if taken(out):
         raise FileExistsError(f"{out} already holds a demo; choose another folder, or add --overwrite")
     if out.is_file():

@@ -38,7 +38,7 @@ class Match:
         """Yield each of the next `steps` steps, after the teammate has observed it."""
         for _ in range(steps):
             step = self._step
-            actions = np.empty(step.rewards.shape, np.int64)
+            actions = self.batch.blank_actions()
             actions[:, self._crowd.seats] = self._crowd.act(step)
             actions[:, self.team.seats] = self.team.act(step.observations, step.action_masks)
             if not self.team.is_told:

@@ -15,8 +15,9 @@ from stun_envs import BatchEnv, Step
 
 def random_partner(task: Task) -> NetworkPartner:
     """Takes every allowed action equally often."""
-    weights = np.zeros((task.lens.observation_size, task.lens.action_count), np.float32)
-    return NetworkPartner(Network((weights,), (weights[0],), "ReLU"), name="random")
+    lens = task.lens.raw
+    weights = np.zeros((lens.size, lens.choices), np.float32)
+    return NetworkPartner(Network((weights,), (weights[0],), "ReLU"), name="random", lens=lens)
 
 
 def first_episodes(batch: BatchEnv, team: Crowd, seed: int) -> Iterator[tuple[Step, NDArray]]:

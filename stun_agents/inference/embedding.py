@@ -24,12 +24,6 @@ _LARGEST_FEATURE = 100
 """Far above any feature of real play. It keeps one wild observation from drowning a window."""
 
 
-def gives_evidence(observations: NDArray, masks: NDArray | None) -> NDArray:
-    """Whether each seat of observations [..., D] sees anything, and has more than one action to choose from."""
-    present = np.asarray(observations.any(-1))
-    return present if masks is None else present & (masks.sum(-1) > 1)
-
-
 def encode_pairs(observations: NDArray, actions: NDArray, action_count: int) -> NDArray:
     """Pairs as float32 [B, D + A]: the observation, then the action, one-hot."""
     pairs = np.zeros((len(actions), observations.shape[1] + action_count), np.float32)

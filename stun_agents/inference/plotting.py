@@ -1,6 +1,6 @@
 """Figures of a belief. They need no display, and leave pyplot's state alone."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -28,6 +28,18 @@ def plot_belief(belief: "Belief", truth: NDArray | None) -> Figure:
     return figure
 
 
+def plot_agents(histories: Mapping[str, Sequence[tuple[int, "Belief"]]]) -> Figure:
+    """The history of the belief about each agent, in a panel of its own."""
+    columns = min(len(histories), max(2, round((len(histories) / 2) ** 0.5)))
+    rows, size = -(-len(histories) // columns), len(next(iter(histories.values()))[0][1].names)
+    figure = Figure((5.5 * columns, (0.9 + 0.7 * size) * rows), layout="constrained")
+    panels: Any = figure.subfigures(rows, columns, squeeze=False)
+    for panel, (name, history) in zip(panels.flat, histories.items(), strict=False):
+        draw_history(panel, history, None)
+        panel.axes[0].set_title(f"{name:.40}: mean and 90% interval", parse_math=False)
+    return figure
+
+
 def draw_history(figure: FigureBase, history: Sequence[tuple[int, "Belief"]], truths: NDArray | None) -> None:
     """A row for each coordinate: its mean and 90% interval over time, and the truths [len(history), size]."""
     steps, beliefs = zip(*history, strict=True)
@@ -39,7 +51,7 @@ def draw_history(figure: FigureBase, history: Sequence[tuple[int, "Belief"]], tr
         axes.fill_between(steps, lows[:, index], highs[:, index], color=f"C{index}", alpha=0.2, linewidth=0)
         if truths is not None:
             axes.step(steps, truths[:, index], "--", color="0.15", linewidth=1.1, where="pre")
-        axes.set_ylabel(name, rotation=0, ha="right", va="center")
+        axes.set_ylabel(name, rotation=0, ha="right", va="center", parse_math=False)
         axes.margins(x=0)
         axes.spines[["top", "right"]].set_visible(False)
     rows[0].set_title("Belief: mean and 90% interval" + ("" if truths is None else " (dashed: the truth)"))

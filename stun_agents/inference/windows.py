@@ -19,9 +19,11 @@ MEMORY_PAIRS = 1000
 
 MAX_BYTES = 2**31
 
-_CHECK_EVERY = 5
+CHECK_EVERY = 5
 _AGES = np.array([2, 4, 7, 11, 16])
 """How many checks ago a change is looked for."""
+
+DEPTH = int(_AGES.max())
 
 _ENVS_AT_ONCE = 64
 
@@ -92,7 +94,7 @@ class AdaptiveWindow(Window):
     ) -> None:
         self.peak_odds = np.zeros((num_envs, 0), np.float32)
         """[E, tracks]: the highest log-odds of a change so far, and at least 0"""
-        super().__init__(num_envs, width, _AGES.max(), np.float32)
+        super().__init__(num_envs, width, DEPTH, np.float32)
         self._change_odds, self._threshold = change_odds, threshold
         self._steps = 0
 
@@ -100,24 +102,34 @@ class AdaptiveWindow(Window):
         self.sums[:, 0] += pairs.sum(1)
         self.sums[:, 1 : 1 + pairs.shape[1]] += pairs
         self._steps += 1
-        checks, since = divmod(self._steps, _CHECK_EVERY)
+        checks, since = divmod(self._steps, CHECK_EVERY)
         if since == 0:
             for start in range(0, len(self.sums), _ENVS_AT_ONCE):
                 self._check(slice(start, start + _ENVS_AT_ONCE), checks)
+
+    def add_period(self, sums: NDArray) -> NDArray:
+        """Take the pooled track's sums [E, F + 1] since the last check, and check.
+
+        Returns [E]: how many checks ago a change was found to be, or 0.
+        """
+        self.sums[:, 0] += sums
+        self._steps += CHECK_EVERY
+        odds = self._check(slice(None), self._steps // CHECK_EVERY)[:, 0]
+        return _AGES[odds.argmax(1)] * (odds.max(1) > self._threshold)
 
     def clear(self, envs: Any) -> None:
         super().clear(envs)
         if not self.sums.any():
             self._steps = 0  # So that a teammate that forgot acts as a new one does.
 
-    def _check(self, envs: slice, checks: int) -> None:
+    def _check(self, envs: slice, checks: int) -> NDArray:
         # `past` is a ring of the sums as they stood at each check.
         sums, past = self.sums[envs], self._past[envs]
         depth, width = past.shape[2:]
         before = past[:, :, (checks - _AGES) % depth]
         after = sums[:, :, None] - before
         odds = self._change_odds(before.reshape(-1, width), after.reshape(-1, width)).reshape(before.shape[:3])
-        odds[np.minimum(before[..., -1], after[..., -1]) < _CHECK_EVERY] = -np.inf
+        odds[np.minimum(before[..., -1], after[..., -1]) < CHECK_EVERY] = -np.inf
         best = odds.max(2)
         np.maximum(self.peak_odds[envs], best, out=self.peak_odds[envs])
         changed = best > self._threshold
@@ -130,6 +142,7 @@ class AdaptiveWindow(Window):
         oldest = past[(*full, checks % depth)]
         _fade(sums, past, full, oldest, np.minimum((sums[full][:, -1] - MEMORY_PAIRS) / oldest[:, -1].clip(1), 1))
         past[:, :, checks % depth] = sums
+        return odds
 
 
 def _fade(sums: NDArray, past: NDArray, tracks: tuple[NDArray, ...], marks: NDArray, shares: NDArray) -> None:

@@ -7,6 +7,7 @@ A bundle's weights depend on this exact form: change it only with a new format v
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -66,10 +67,10 @@ class UnitLens(Lens):
         # One more kind of action: a target that none of the choices names.
         return _OWN + _SLOT * (self.choices - FIRST_TARGET + _FRIENDS) + 2 * _CROWD + 2, self.choices + 1
 
-    def viewer(self) -> Viewer:
+    def viewer(self, seats: Sequence[int]) -> Viewer:
         return _UnitViewer(self)
 
-    def pairs(self, observations: NDArray, actions: NDArray) -> tuple[NDArray, NDArray]:
+    def pairs(self, observations: NDArray, actions: NDArray, seats: NDArray) -> tuple[NDArray, NDArray]:
         viewer = _UnitViewer(self)
         features, _ = viewer.look(observations, None)
         named = np.pad(viewer.actions == actions[:, None], [(0, 0), (0, 1)], constant_values=True)

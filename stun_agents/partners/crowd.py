@@ -1,12 +1,45 @@
-"""Many partners in one batch, each in its own block of envs."""
+"""Partners on a batch's arrays: one in several seats, and many in their own blocks of envs."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
+from stun_agents.networks import as_rows
 from stun_agents.partners.protocol import Partner
 from stun_envs import BatchEnv, Step
+
+Play = Callable[[NDArray, NDArray, NDArray], NDArray]
+"""(observations [E, S, D], masks [E, S, A], first [E]) -> actions [E, S, ...], all padded as in a batch"""
+
+
+def turn_of(step: Step, seats: Sequence[int]) -> tuple[NDArray, NDArray, NDArray]:
+    """What a `Play` takes, for the step after `step`."""
+    return step.observations[:, seats], step.action_masks[:, seats], step.terminated | step.truncated
+
+
+def seat_in_all(partner: Partner, batch: BatchEnv, seats: Sequence[int], seed: int) -> Play:
+    """Sit `partner` in each of `seats`. Where it cannot tell them apart, it plays them in one call."""
+    if batch.layout.seat_shapes is None and not partner._minds_seat:
+        player = partner.seat(batch, batch.agents[seats[0]], seed)
+
+        def play_at_once(observations: NDArray, masks: NDArray, first: NDArray) -> NDArray:
+            return player.act(as_rows(observations), as_rows(masks), first.repeat(len(seats))).reshape(len(first), -1)
+
+        return play_at_once
+
+    players = [partner.seat(batch, batch.agents[seat], seed) for seat in seats]
+    shapes, blank = [player.seat.shape for player in players], batch.blank_actions()
+
+    def play_in_turn(observations: NDArray, masks: NDArray, first: NDArray) -> NDArray:
+        actions = np.zeros((len(first), len(seats), *blank.shape[2:]), blank.dtype)
+        for place, (player, shape) in enumerate(zip(players, shapes, strict=True)):
+            seen = (observations[:, place, : shape.observation_size], masks[:, place, : shape.action_width])
+            own = player.act(*seen, first).reshape(len(first), -1)
+            actions.reshape(len(first), len(seats), -1)[:, place, : own.shape[1]] = own
+        return actions
+
+    return play_in_turn
 
 
 class Crowd:
@@ -16,8 +49,8 @@ class Crowd:
         if batch.num_envs % len(partners):
             raise ValueError(f"{batch.num_envs} envs do not split evenly among {len(partners)} partners")
         seeds = np.random.SeedSequence(seed).generate_state(len(partners)).tolist()
-        self._players = [each.seat(batch, agents[0], own) for each, own in zip(partners, seeds, strict=True)]
         self.seats = [batch.agents.index(agent) for agent in agents]
+        self._plays = [seat_in_all(each, batch, self.seats, own) for each, own in zip(partners, seeds, strict=True)]
         self._partners = partners
         self._num_envs = batch.num_envs
 
@@ -30,10 +63,6 @@ class Crowd:
         return latents.repeat(self._num_envs // len(latents), 0)
 
     def act(self, step: Step) -> NDArray:
-        """Actions [E, len(agents)] for the step after `step`."""
-        blocks = len(self._players)
-        observations = step.observations[:, self.seats].reshape(blocks, -1, step.observations.shape[2])
-        masks = step.action_masks[:, self.seats].reshape(blocks, -1, step.action_masks.shape[2])
-        first = (step.terminated | step.truncated).repeat(len(self.seats)).reshape(blocks, -1)
-        turns = zip(self._players, observations, masks, first, strict=True)
-        return np.concatenate([player.act(*seen) for player, *seen in turns]).reshape(self._num_envs, -1)
+        """Actions [E, len(agents), ...] for the step after `step`."""
+        blocks = (each.reshape(len(self._plays), -1, *each.shape[1:]) for each in turn_of(step, self.seats))
+        return np.concatenate([play(*seen) for play, *seen in zip(self._plays, *blocks, strict=True)])

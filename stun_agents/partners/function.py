@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,23 +11,24 @@ from numpy.typing import ArrayLike, NDArray
 from stun_agents.partners.protocol import Choose, Partner, Seat
 
 
-@dataclass
+@dataclass(eq=False)
 class _FunctionPartner(Partner):
-    function: Callable[[NDArray], Any]
+    function: Callable[..., Any]
+    masked: bool
     latent: ArrayLike | None = None
 
     def _sit(self, seat: Seat, rng: np.random.Generator) -> Choose:
-        def choose(observations: NDArray, masks: NDArray | None, first: NDArray | None) -> ArrayLike:
-            actions = [self.function(row) for row in observations.copy()]
-            if any(isinstance(action, tuple) for action in actions):
-                raise ValueError(f"the partner in {seat.name} returned a tuple; return the action alone")
-            return actions
+        return partial(self._choose, seat)
 
-        return choose
+    def _choose(self, seat: Seat, observations: Any, masks: NDArray | None, first: NDArray | None) -> ArrayLike:
+        if not self.masked:
+            return [self.function(row) for row in observations.copy()]
+        masks = np.ones((len(observations), seat.action_space.n), bool) if masks is None else masks.copy()
+        return [self.function(row, mask) for row, mask in zip(observations.copy(), masks, strict=True)]
 
 
-def from_function(function: Callable[[NDArray], Any], *, latent: ArrayLike | None = None) -> Partner:
-    """A partner that plays `function(observation) -> action`."""
+def from_function(function: Callable[..., Any], *, masked: bool = False, latent: ArrayLike | None = None) -> Partner:
+    """A partner that plays `function(observation) -> action` or, if `masked`, `function(observation, mask)`."""
     if not callable(function):
         raise TypeError(f"from_function takes a function of one observation, not {type(function).__name__}")
-    return _FunctionPartner(function, latent)
+    return _FunctionPartner(function, masked, latent)

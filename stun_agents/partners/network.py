@@ -1,15 +1,14 @@
 """A saved network as a partner, with the habits that set people and agents apart."""
 
 from dataclasses import asdict, dataclass, field
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
-from gymnasium import spaces
 from numpy.typing import ArrayLike, NDArray
 
-from stun_agents.lenses import Lens, Viewer, lens_from_tree
+from stun_agents.lenses import Lens, lens_from_tree
 from stun_agents.networks import Network, choose_actions
-from stun_agents.partners.protocol import Choose, Partner, Seat
+from stun_agents.partners.protocol import Choose, Partner, Seat, numbers
 
 
 @dataclass(frozen=True)
@@ -26,7 +25,7 @@ class Habits:
     """The chance of a random action"""
 
 
-@dataclass
+@dataclass(eq=False)
 class NetworkPartner(Partner):
     """Plays from a network's logits or Q-values."""
 
@@ -37,6 +36,8 @@ class NetworkPartner(Partner):
     family: str = ""
     lens: Lens | None = None
     """What the network sees, if not the observation itself"""
+
+    _needs_trial: ClassVar[bool] = False
 
     def to_tree(self) -> dict[str, Any]:
         """The form that `storage` saves, with weights in half precision."""
@@ -52,23 +53,25 @@ class NetworkPartner(Partner):
 
     def _sit(self, seat: Seat, rng: np.random.Generator) -> Choose:
         lens = self.lens or Lens(self.network.inputs, self.network.outputs)
-        seat.require("the partner's network", (lens.observation_size,), spaces.Discrete(lens.action_count))
-        return _Memory(self.network, self.habits, lens.viewer(), rng).choose
+        seat.require_shape("the partner's network", lens.shape(seat.index))
+        return _Memory(self.network, self.habits, lens, seat.index, rng).choose
 
 
 class _Memory:
-    def __init__(self, network: Network, habits: Habits, viewer: Viewer, rng: np.random.Generator) -> None:
-        self._network, self._habits, self._viewer, self._rng = network, habits, viewer, rng
+    def __init__(self, network: Network, habits: Habits, lens: Lens, seat: int, rng: np.random.Generator) -> None:
+        self._network, self._habits, self._viewer, self._rng = network, habits, lens.viewer([seat]), rng
+        self._heads, self._width = lens.heads, len(lens.shape(seat).low)
         self._scores = np.zeros((habits.delay + 1, 0, network.outputs), np.float32)
         self._last = np.zeros(0, np.int64)
 
     def choose(self, observations: NDArray, masks: NDArray | None, first: NDArray | None) -> NDArray:
-        habits, rng, rows = self._habits, self._rng, len(observations)
-        features, masks = self._viewer.look(observations, masks)
+        habits, rng, rows = self._habits, self._rng, len(observations) * self._heads
+        features, masks = self._viewer.look(numbers(observations).reshape(len(observations), -1), masks)
         scores = self._network(features)
         if len(self._last) != rows:
             self._scores, self._last = np.stack([scores] * (habits.delay + 1)), np.full(rows, -1)
         elif first is not None:
+            first = first.repeat(self._heads)
             self._scores[:, first], self._last[first] = scores[first], -1
         if habits.delay:
             self._scores = np.concatenate([self._scores[1:], scores[None]])
@@ -83,4 +86,7 @@ class _Memory:
             slipped = choose_actions(np.zeros_like(scores), masks, 1.0, rng)
             actions = np.where(rng.random(rows) < habits.slips, slipped, actions)
         self._last = actions.copy()
-        return self._viewer.choose(actions)
+        padded = self._viewer.choose(actions)
+        if padded.ndim == 1:
+            return padded
+        return padded[:, : self._width] if self._width else padded[:, 0].astype(np.int64)

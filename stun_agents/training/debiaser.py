@@ -6,8 +6,8 @@ from numpy.typing import NDArray
 
 from stun_agents.inference.debiasing import debias
 from stun_agents.networks import Network, torch_mlp
+from stun_agents.random_state import private_random_state
 from stun_agents.training.descent import minimise
-from stun_agents.training.learners import private_random_state
 from stun_envs.mixing import Mixing
 
 

@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stun_agents import storage
-from stun_agents.inference.embedding import encode_pairs, gives_evidence
+from stun_agents.inference.embedding import encode_pairs
 from stun_agents.networks import Network, as_rows, choose_actions
+from stun_agents.partners.crowd import turn_of
 from stun_agents.task import Task
 from stun_agents.training.config import STREAM_STEPS, Budget
 from stun_agents.training.surrogates import Demonstrator
@@ -24,11 +25,11 @@ class Streams:
     """S demonstrations, each of one demonstrator with one latent, seen in two seats."""
 
     features: NDArray
-    """float16 [S, T, 2, F]: each pair's, through the lens"""
+    """[S, T, 2, F]: each pair's, through the lens"""
     kinds: NDArray
     """int16 [S, T, 2]: each pair's kind of action, or -1 where the seat gives no evidence"""
     raw_pairs: NDArray
-    """float16 [S, D + A]: one pair as the env gave it"""
+    """[S, D + A]: one pair as the env gave it"""
     crowds: NDArray
     """[S]: how many partners each of the two seats stands for in the team's window"""
     latents: NDArray
@@ -81,34 +82,34 @@ def _record(
     seats = rng.permutation(len(batch.agents))
     held = len(seats) // 2 if rng.random() < 0.6 else rng.integers(len(seats) + 1)
     theirs, ours = np.split(seats, [max(2, held)])
-    player = demonstrator.seat(batch, theirs.tolist(), latents, rng)
+    play = demonstrator.seat(batch, theirs.tolist(), latents, rng)
 
-    lens, viewer = task.lens, task.lens.viewer()
-    features = np.empty((count, STREAM_STEPS, 2, lens.pair_shape[0]), np.float16)
+    lens, viewer = task.lens, task.lens.viewer(ours.tolist())
+    precision, watched = np.float16 if lens.is_ours else np.float32, theirs[:2]
+    features = np.empty((count, STREAM_STEPS, 2, lens.pair_shape[0]), precision)
     kinds = np.empty((count, STREAM_STEPS, 2), np.int16)
-    raw_pairs = np.zeros((count, lens.observation_size + lens.action_count), np.float16)
+    raw_pairs = np.zeros((count, sum(lens.raw.pair_shape)), precision)
     components = np.empty((STREAM_STEPS, count, len(mixing.components)), np.float32)
-    joint = np.empty((count, len(seats)), np.int64)
-    goals = np.empty((count, len(ours), mixing.size), np.float32)
+    joint = batch.blank_actions()
+    goals = np.empty((count, len(ours) * lens.heads, mixing.size), np.float32)
     step, first = batch.reset(int(rng.integers(2**31))), np.ones(count, bool)
     for time in range(STREAM_STEPS):
         # The teammate's goal says nothing of the latent, or the estimator would learn to read its own belief.
         if first.any():
             goals[first] = mixing.sample(rng, first.sum())[:, None]
-        observations, masks = step.observations[:, theirs], step.action_masks[:, theirs]
-        joint[:, theirs] = player.act(as_rows(observations), as_rows(masks), first.repeat(len(theirs))).reshape(
-            count, -1
-        )
+        observations, masks, _ = turn_of(step, theirs.tolist())
+        joint[:, theirs] = play(observations, masks, first)
         seen, allowed = viewer.look(as_rows(step.observations[:, ours]), as_rows(step.action_masks[:, ours]))
         choices = choose_actions(policy(np.hstack([seen, as_rows(goals)])), allowed, 1.0, rng)
-        joint[:, ours] = viewer.choose(choices).reshape(count, -1)
+        joint[:, ours] = viewer.choose(choices).reshape(count, len(ours), *lens.action_shape)
 
-        shown, taken = observations[:, :2], joint[:, theirs[:2]]
-        present = gives_evidence(shown, masks[:, :2])
-        described, kind = lens.pairs(as_rows(shown), taken.ravel())
+        shown, taken = observations[:, :2], joint[:, watched]
+        present = lens.gives_evidence(shown, masks[:, :2], watched) & step.active[:, watched]
+        described, kind = lens.pairs(as_rows(shown), taken.reshape(-1, *lens.action_shape), np.tile(watched, count))
         features[:, time], kinds[:, time] = described.reshape(count, 2, -1), np.where(present, kind.reshape(-1, 2), -1)
         kept = present[:, 0] & (rng.random(count) * (time + 1) < 1)  # Each step is about as likely to be the last kept.
-        raw_pairs[kept] = encode_pairs(shown[kept, 0], taken[kept, 0], lens.action_count)
+        raw = lens.raw.pairs(shown[kept, 0], taken[kept, 0], watched[:1].repeat(kept.sum()))
+        raw_pairs[kept] = encode_pairs(*raw, lens.raw.pair_shape[1])
         step = batch.step(joint)
         components[time], first = step.components, step.terminated | step.truncated
     visited = components[rng.integers(STREAM_STEPS, size=count), np.arange(count)]

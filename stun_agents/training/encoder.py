@@ -7,11 +7,11 @@ from torch.nn import functional
 
 from stun_agents.inference.embedding import Encoder, contrast, describe, encode_pairs, summarise
 from stun_agents.networks import Network, as_rows, torch_mlp
+from stun_agents.random_state import private_random_state
 from stun_agents.task import Task
 from stun_agents.training.config import STREAM_STEPS
 from stun_agents.training.demonstrations import Streams
 from stun_agents.training.descent import minimise
-from stun_agents.training.learners import private_random_state
 
 _FEATURES, _HIDDEN = 48, 96
 _PAIRS_PER_STEP = 14400

@@ -1,8 +1,6 @@
 """SB3's PPO and DQN, set up for thousands of slots."""
 
-import random
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -17,18 +15,6 @@ from stun_agents.task import Task
 from stun_agents.training.ppo import BatchedPPO, CentralCriticPolicy
 from stun_agents.training.regimens import LearnerConfig
 from stun_agents.training.vec_env import Table, TablesVecEnv
-
-
-@contextmanager
-def private_random_state() -> Iterator[None]:
-    """SB3 seeds and draws from the global generators; put them back as they were."""
-    python_state, numpy_state = random.getstate(), np.random.get_state()  # noqa: NPY002
-    try:
-        with torch.random.fork_rng(range(torch.cuda.device_count())):
-            yield
-    finally:
-        random.setstate(python_state)
-        np.random.set_state(numpy_state)  # noqa: NPY002
 
 
 class Learner:

@@ -17,11 +17,13 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedCo
 from stun_agents import storage
 from stun_agents.bundle import MANIFEST, Bundle, TrainedFor
 from stun_agents.partners import Partner
+from stun_agents.random_state import private_random_state
 from stun_agents.task import Task
 from stun_agents.training.config import TrainConfig
 from stun_agents.training.jobs import Job, run_jobs
 from stun_agents.training.plan import Plan
 from stun_agents.training.surrogates import KnownAgent
+from stun_envs.catalog import EnvName
 from stun_envs.checks import check_count, configure
 
 MIN_KNOWN_AGENTS = 8
@@ -30,7 +32,7 @@ _SETTINGS, _CHECKPOINTS = "settings.json", "checkpoints"
 
 
 def train(
-    env: str,
+    env: EnvName,
     out: str | PathLike[str],
     *,
     options: Mapping[str, Any] | None = None,
@@ -46,7 +48,8 @@ def train(
     anything else is refused.
 
     Args:
-        env: The env's name, such as "predator_prey".
+        env: One of our envs, such as "predator_prey"; or a function that returns a `with_latent` env, or its
+            name as "module:factory".
         out: A new or empty folder, or that of an earlier run with the same settings.
         options: The env's options.
         known_agents: Partners with a `latent`, to demonstrate in place of surrogates.
@@ -58,11 +61,12 @@ def train(
     config, folder = configure(TrainConfig, settings), Path(out)
     workers = min(loky.cpu_count(), _DEFAULT_WORKERS) if workers is None else workers
     check_count("workers", workers, 1, 256)
-    task = _task(env, dict(options or {}))
-    known = [KnownAgent.of(partner, task.batch(1), index) for index, partner in enumerate(known_agents)]
+    with private_random_state():  # A user's env may draw from it.
+        task = _task(env, dict(options or {}))
+        known = [KnownAgent.of(partner, task.batch(1), index) for index, partner in enumerate(known_agents)]
+        trained_for = _trained_for(task)
     if 0 < len(known) < MIN_KNOWN_AGENTS:
         raise ValueError(f"give at least {MIN_KNOWN_AGENTS} known agents, with varied latents, not {len(known)}")
-    trained_for = _trained_for(task)
     training = dataclasses.asdict(config) | {"known_latents": [agent.latent for agent in known]}
     wanted = storage.as_json({"trained_for": dataclasses.asdict(trained_for), "training": training})
     if (folder / MANIFEST).exists():
@@ -78,10 +82,14 @@ def train(
     return folder
 
 
-def _task(env: str, options: dict[str, Any]) -> Task:
+def _task(env: EnvName, options: dict[str, Any]) -> Task:
     if options.get("latent") is not None:
         raise ValueError("training draws its latents from the prior; leave the option `latent` out")
     task = Task(env, options)
+    try:
+        storage.as_json(task.layout.options)
+    except TypeError as error:
+        raise ValueError(f"options are stored as JSON ({error}); give numbers, words, lists and dicts") from None
     if len(task.layout.agents) < 2:
         raise ValueError("a teammate needs a partner; train on an env with at least 2 seats")
     task.scales  # noqa: B018  Measured once here, it travels to the workers with the task.

@@ -14,10 +14,11 @@ import torch
 from numpy.typing import NDArray
 
 from stun_agents import storage
-from stun_agents.networks import as_rows
+from stun_agents.partners.crowd import turn_of
+from stun_agents.random_state import private_random_state
 from stun_agents.task import Task
 from stun_agents.training.config import Budget
-from stun_agents.training.learners import Learner, private_random_state
+from stun_agents.training.learners import Learner
 from stun_agents.training.practice import Alone, Lesson, PracticeTable
 from stun_agents.training.regimens import Regimen
 from stun_agents.training.surrogates import Demonstrator
@@ -55,13 +56,11 @@ class _Surrogates:
         index = rng.choice(guesses.demonstrators)
         rows = rng.choice((guesses.demonstrators == index).nonzero()[0], count)
         latents = guesses.latents[rows]
-        self._player = self._demonstrators[index].seat(self._batch, self.seats, latents, rng)
+        self._play = self._demonstrators[index].seat(self._batch, self.seats, latents, rng)
         return latents, np.where(rng.random((count, 1)) < _TOLD, latents, guesses.goals[rows])
 
     def act(self, step: Step) -> NDArray:
-        seen = (as_rows(values[:, self.seats]) for values in (step.observations, step.action_masks))
-        first = (step.terminated | step.truncated).repeat(len(self.seats))
-        return self._player.act(*seen, first).reshape(len(step.rewards), -1)
+        return self._play(*turn_of(step, self.seats))
 
 
 def train_leg(

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from stun_agents.random_state import private_random_state
 from stun_agents.task import Task
 from stun_agents.training.config import Budget
-from stun_agents.training.learners import Learner, private_random_state
+from stun_agents.training.learners import Learner
 from stun_agents.training.practice import Alone, Lesson, PracticeTable
 from stun_agents.training.regimens import LearnerConfig
 from stun_agents.training.surrogates import Surrogate, save_surrogates
@@ -41,6 +42,7 @@ def recipe(task: Task, budget: Budget, index: int) -> Recipe:
         return choices[rng.integers(len(choices))]
 
     generalist, dqn = index % _GENERALIST_EVERY == 0, index % _DQN_EVERY == 2
+    thrift = budget.regimen.thrift
     learner = LearnerConfig(
         algorithm="dqn" if dqn else "ppo",
         hidden=pick((32, 32), (64, 64)) if generalist else pick(*_SMALL),
@@ -50,15 +52,15 @@ def recipe(task: Task, budget: Budget, index: int) -> Recipe:
         gae_lambda=rng.uniform(0.75, 0.95),
         entropy=pick(0.0, 0.003, 0.01, 0.03),
         rollout_steps=pick(4, 8, 16, 32),
-        minibatch=512 if dqn else pick(1024, 2048),
-        epochs=pick(1, 1, 2),
+        minibatch=512 // min(thrift, 2) if dqn else pick(1024, 2048) // thrift,
+        epochs=pick(1, 1, 2) * min(thrift, 2),
     )
     steps = rng.uniform(0.5e6, 1.2e6) if dqn else rng.uniform(0.8e6, 2.4e6)
     return Recipe(
         learner=learner,
         latent=None if generalist else task.layout.mixing.sample(rng, 1)[0],
         steps=round(steps * (3 if generalist else 1) * budget.surrogate_length),
-        slots=1024 if generalist and not dqn else 512,
+        slots=(1024 if generalist and not dqn else 512) // thrift,
         variant=task.draw_variant(rng, 0.15),
         team_share=pick(0.1, 0.4) if generalist else pick(0.2, 0.6, 1.0, 1.0, 1.0),
         seed=int(rng.integers(2**31)),

@@ -33,7 +33,7 @@ class Company(Protocol):
         """Choose partners for a sitting; return each env's latent, and our goal there."""
 
     def act(self, step: Step) -> NDArray:
-        """Actions [E, len(seats)] for the step after `step`."""
+        """Actions [E, len(seats), ...] for the step after `step`."""
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ class Alone:
 
     def act(self, step: Step) -> NDArray:
         """No actions."""
-        return np.empty((self.batch.num_envs, 0), np.int64)
+        return self.batch.blank_actions()[:, :0]
 
 
 @dataclass(frozen=True)
@@ -85,14 +85,14 @@ class PracticeTable(Table):
     """A batch in which `company` plays its seats, and the rest learn through the task's lens."""
 
     def __init__(self, task: Task, batch: BatchEnv, lesson: Lesson, company: Company) -> None:
-        super().__init__(batch)
+        self.batch = batch
         self._scales, self._lesson, self._company = task.scales, lesson, company
-        self._viewer, self._features = task.lens.viewer(), task.lens.size
         self._theirs = list(company.seats)
         ours = np.setdiff1d(range(len(batch.agents)), self._theirs)
+        self._lens, self._viewer, self._features = task.lens, task.lens.viewer(ours.tolist()), task.lens.size
         self._ours = ours if self._theirs else slice(None)  # A slice copies nothing.
         self._masked = lesson.shows_masks and task.layout.masked
-        self.size = batch.num_envs * len(ours)
+        self.size = batch.num_envs * len(ours) * task.lens.heads
         width = len(task.scales.centre) + self._masked * task.lens.choices
         width += lesson.central_critic * (batch.mixing.size + task.scales.overview_size)
         self.observation_space = spaces.Box(-np.inf, np.inf, (width,), np.float32)
@@ -102,11 +102,11 @@ class PracticeTable(Table):
         self._step = step = self.batch.reset(seed, options)
         self._begin_sitting()
         inputs, allowed = self._inputs(step)
-        return flatten(step, inputs, allowed, step.rewards[:, self._ours], inputs)
+        return flatten(step, inputs, allowed, self._rewards(step), inputs)
 
     def step(self, actions: NDArray) -> SlotStep:
-        joint = np.empty(self._step.rewards.shape, np.int64)
-        joint[:, self._ours] = self._viewer.choose(actions).reshape(len(joint), -1)
+        joint = self.batch.blank_actions()
+        joint[:, self._ours] = self._viewer.choose(actions).reshape(len(joint), -1, *self._lens.action_shape)
         joint[:, self._theirs] = self._company.act(self._step)
         self._step = step = self.batch.advance(joint)
         rewards = self._rewards(step)
@@ -122,7 +122,7 @@ class PracticeTable(Table):
         return flatten(step, inputs, allowed, rewards, inputs if final is None else final)
 
     def _begin_sitting(self) -> None:
-        self._steps_left = self.batch.max_cycles
+        self._steps_left = self._scales.sitting
         self._latents, goals = self._company.cast()
         self.batch.set_latent(self._latents)
         self._shares = np.full((len(goals), 1), self._lesson.team_share, np.float32)
@@ -141,7 +141,7 @@ class PracticeTable(Table):
             rewards = rewards - (1 - share) * self.batch.mixing(self._latents[:, None], without)
         # A seat causes about 1 / N of the reward, so this keeps the size alike at every share.
         size = self._scales.reward * (share + (1 - share) / len(self.batch.agents))
-        return rewards * (3 * (1 - self._lesson.gamma) / size)
+        return (rewards * (3 * (1 - self._lesson.gamma) / size)).repeat(self._lens.heads, 1)
 
     def _inputs(self, step: Step) -> tuple[NDArray, NDArray]:
         """Features, goal, latent, overview and allowed choices, as far as the lesson has them; and the last alone."""
@@ -153,7 +153,7 @@ class PracticeTable(Table):
         inputs, overview = rows.reshape(self.batch.num_envs, -1, rows.shape[1]), size + self._told.shape[2]
         inputs[..., size:overview] = self._told
         if self._lesson.central_critic:
-            overviews = self.batch.overviews()[:, self._ours]
+            overviews = self.batch.overviews()[:, self._ours].repeat(self._lens.heads, 1)
             inputs[..., overview : overview + overviews.shape[2]] = overviews
         if self._masked:
             rows[:, -allowed.shape[1] :] = allowed

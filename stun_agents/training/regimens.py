@@ -41,6 +41,8 @@ class Regimen:
     """The share of those steps before any surrogate is seated"""
     surrogate_runs: int = 120
     surrogate_length: float = 1.0
+    thrift: int = 1
+    """Surrogates use this many times fewer slots and smaller minibatches, to learn more from each step"""
     admission: float = 0.5
     """An agent serves a latent if it gets this far from random play to the best that we have"""
     own_copies: int = 0
@@ -79,7 +81,21 @@ _SMAC = Regimen(
     estimator_effort=False,
 )
 
+# A user's env is some thousand times slower than ours, so each of its steps is learned from many times.
+_COPIES = Regimen(
+    policy=LearnerConfig(gamma=0.95, learning_rate=2e-3, entropy=0.02, entropy_fade=0.8, minibatch=384, epochs=4),
+    slots=96,
+    policy_steps=2e6,
+    self_play=5 / 6,
+    surrogate_runs=20,
+    surrogate_length=0.06,
+    thrift=8,
+    own_copies=2,
+    streams=500,
+    encoder_steps=600,
+)
+
 
 def regimen_for(game: str) -> Regimen:
     """The regimen of the game with this name."""
-    return _SMAC if game == "smac" else Regimen()
+    return {"predator_prey": Regimen(), "smac": _SMAC}.get(game, _COPIES)

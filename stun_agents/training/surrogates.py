@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 
 from stun_agents import storage
 from stun_agents.lenses import Lens, lens_from_tree
-from stun_agents.networks import Network, choose_actions
-from stun_agents.partners import Partner, Player
+from stun_agents.networks import Network, as_rows, choose_actions
+from stun_agents.partners import Partner
+from stun_agents.partners.crowd import Play, seat_in_all
 from stun_agents.partners.network import Habits, NetworkPartner
-from stun_agents.partners.protocol import Seat
 from stun_envs import BatchEnv
 
 _KIND = "checkpoint"
@@ -44,26 +44,27 @@ class Surrogate:
         )
         return NetworkPartner(network, Habits(temperature=float(self.samples)), goal, lens=self.lens)
 
-    def seat(self, batch: BatchEnv, seats: Sequence[int], latents: NDArray, rng: np.random.Generator) -> Player:
-        """A player of rows [E * len(seats)] that, in each env, has its own latent and way of choosing."""
+    def seat(self, batch: BatchEnv, seats: Sequence[int], latents: NDArray, rng: np.random.Generator) -> Play:
+        """Play `seats`, in each env with its own latent and way of choosing."""
         count = len(latents)
         styles = np.stack([np.zeros(count), np.ones(count), rng.uniform(0.3, 1.5, count)])
         temperatures = self.samples * styles[rng.choice(3, count, p=(0.35, 0.45, 0.2)), np.arange(count)]
         noise: NDArray = (rng.random(count) < 0.4) * rng.uniform(0, 0.25, count)
         goals, temperatures, noise = (
-            values.repeat(len(seats), 0).astype(np.float32) for values in (latents, temperatures[:, None], noise)
+            values.repeat(len(seats) * self.lens.heads, 0).astype(np.float32)
+            for values in (latents, temperatures[:, None], noise)
         )
+        viewer = self.lens.viewer(seats)
 
-        viewer = self.lens.viewer()
-
-        def choose(observations: NDArray, masks: NDArray | None, first: NDArray | None) -> NDArray:
-            features, allowed = viewer.look(observations, masks)
+        def play(observations: NDArray, masks: NDArray, first: NDArray) -> NDArray:
+            features, allowed = viewer.look(as_rows(observations), as_rows(masks))
             scores = self.network(np.hstack([features, goals]))
             explores = (rng.random(len(scores)) < noise)[:, None]
             scores = np.where(explores, 0, scores)
-            return viewer.choose(choose_actions(scores, allowed, np.where(explores, 1, temperatures), rng))
+            actions = viewer.choose(choose_actions(scores, allowed, np.where(explores, 1, temperatures), rng))
+            return actions.reshape(count, len(seats), *self.lens.action_shape)
 
-        return Player(Seat.of(batch, batch.agents[seats[0]]), choose)
+        return play
 
 
 @dataclass(frozen=True)
@@ -80,12 +81,12 @@ class KnownAgent:
         """Check that `partner` has a latent and fits the env."""
         if getattr(partner, "latent", None) is None:
             raise ValueError(f"known agent {group} has no latent; pass latent= when you wrap it as a partner")
-        partner.seat(batch, batch.agents[0], 0)
+        seat_in_all(partner, batch, range(len(batch.agents)), 0)
         return cls(partner, batch.mixing.canonical(batch.mixing.check(partner.latent)), group)  # type: ignore[arg-type]
 
-    def seat(self, batch: BatchEnv, seats: Sequence[int], latents: NDArray, rng: np.random.Generator) -> Player:
-        """A player of rows [E * len(seats)]."""
-        return self.partner.seat(batch, batch.agents[seats[0]], int(rng.integers(2**31)))
+    def seat(self, batch: BatchEnv, seats: Sequence[int], latents: NDArray, rng: np.random.Generator) -> Play:
+        """Play `seats`."""
+        return seat_in_all(self.partner, batch, seats, int(rng.integers(2**31)))
 
 
 Demonstrator = Surrogate | KnownAgent

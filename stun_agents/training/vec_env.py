@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
+from stun_agents.partners.protocol import Seat
 from stun_envs import BatchEnv, Step
 
 
@@ -30,7 +31,9 @@ class Table:
         self.batch = batch
         self.size = batch.num_envs * len(batch.agents)
         self.observation_space: spaces.Box = batch.observation_spaces[batch.agents[0]]
-        self.action_space: spaces.Discrete = batch.action_spaces[batch.agents[0]]
+        self.action_space: spaces.Space = batch.action_spaces[batch.agents[0]]
+        for agent in batch.agents:
+            Seat.of(batch, agent).require("one policy for all seats", self.observation_space.shape, self.action_space)
 
     def reset(self, seed: int | None, options: dict[str, Any]) -> SlotStep:
         """Start every env."""
@@ -39,7 +42,7 @@ class Table:
 
     def step(self, actions: NDArray) -> SlotStep:
         """Take an action in every slot."""
-        step = self.batch.step(actions.reshape(self.batch.num_envs, -1))
+        step = self.batch.step(actions.reshape(self.batch.num_envs, -1, *actions.shape[1:]))
         return flatten(step, step.observations, step.action_masks, step.rewards, step.final_observations)
 
 
@@ -85,7 +88,7 @@ class TablesVecEnv(VecEnv):
         self._actions = np.asarray(actions)
 
     def step_wait(self) -> VecEnvStepReturn:
-        if self._actions.shape != (self.num_envs,):
+        if self._actions.shape != (self.num_envs, *(self.action_space.shape or ())):
             raise ValueError(f"give one action for each of the {self.num_envs} slots, not {self._actions.shape}")
         shares = np.split(self._actions, self._bounds[1:-1])
         self._join([table.step(share) for table, share in zip(self.tables, shares, strict=True)])

@@ -29,7 +29,7 @@ def test_the_demo_infers_adapts_and_keeps_earlier_results(tmp_path, monkeypatch,
     assert main(["demo"]) == 0
     printed = capsys.readouterr().out
     assert "stun-demo-2" in printed
-    assert f"{meetings[1]['adaptive_return']:.1f}" in printed
+    assert f"{meetings[1]['adaptive_return']:#.3g}" in printed
 
 
 @pytest.mark.parametrize(

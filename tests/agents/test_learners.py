@@ -6,8 +6,9 @@ from stable_baselines3.common.vec_env import VecMonitor
 
 from stun_agents import BatchVecEnv
 from stun_agents.evaluation.self_play import self_play_returns
+from stun_agents.random_state import private_random_state
 from stun_agents.task import Task
-from stun_agents.training.learners import Learner, private_random_state
+from stun_agents.training.learners import Learner
 from stun_agents.training.policy import faster_device
 from stun_agents.training.ppo import BatchedPPO, _Categorical
 from stun_agents.training.practice import Alone, Lesson, PracticeTable

@@ -20,7 +20,7 @@ def look(battlefield, allies, enemies):
     batch = smac_v0.batch_env(1, map_name=battlefield, terrain="flat")
     sides = {"allies": allies, "enemies": enemies}
     scene = {side: [dict(zip(("x", "y", "health"), u, strict=False)) for u in units] for side, units in sides.items()}
-    step, viewer = batch.reset(0, {"scene": scene}), lens_for(batch.layout).viewer()
+    step, viewer = batch.reset(0, {"scene": scene}), lens_for(batch.layout).viewer([0])
     features, _ = viewer.look(step.observations[0], step.action_masks[0])
     return features, lambda choice: viewer.choose(np.full(len(allies), choice)).tolist()
 
@@ -51,7 +51,7 @@ def test_a_turned_and_reordered_battle_looks_the_same_but_for_its_frame():
 def test_allowed_choices_are_legal_and_are_read_back_as_the_same_action(name):
     batch, rng = smac_v0.batch_env(16, map_name=name, strict=True), np.random.default_rng(0)
     step, lens = batch.reset(seed=0), lens_for(batch.layout)
-    viewer, attacks = lens.viewer(), 0
+    viewer, attacks = lens.viewer([0]), 0
     for _ in range(60):
         features, allowed = viewer.look(as_rows(step.observations), as_rows(step.action_masks))
         actions = viewer.choose((rng.random(allowed.shape) * allowed).argmax(1))

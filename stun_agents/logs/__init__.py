@@ -1,0 +1,1 @@
+"""Recording, writing and reading play."""
