@@ -1,4 +1,4 @@
-"""Runs the Python examples of the README and of each page, in order."""
+"""Runs the Python examples of the README and of each page, in order, with less training."""
 
 import re
 from pathlib import Path
@@ -11,14 +11,15 @@ PAGES = {
     for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))
     if (blocks := re.findall(r"^```python\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE))
 }
-LEANINGS = {"README.md": "cost", "quickstart.md": "greedy"}
+LEANINGS = {"README.md": "cost", "quickstart.md": "greedy", "logs.md": "cost"}
 
 
 @pytest.mark.parametrize("page", PAGES)
 def test_the_examples_run_and_infer_what_they_set_up(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {}
-    exec(compile("\n".join(PAGES[page]), page, "exec"), names)
+    code = re.sub(r"effort=1\b", "effort=0.004", "\n".join(PAGES[page]))
+    exec(compile(code, page, "exec"), names)
     if page in LEANINGS:
         belief = names["mate"].belief
         assert belief.names[belief.mean.argmax()] == LEANINGS[page]

@@ -31,9 +31,8 @@ def first_episodes(batch: BatchEnv, team: Crowd, seed: int) -> Iterator[tuple[St
 
 def self_play_returns(task: Task, partners: Sequence[Partner], latents: NDArray, episodes: int, seed: int) -> NDArray:
     """[partners, latents]: each team's mean return under each latent, all from the same start states."""
-    returns = np.zeros((len(partners), len(latents)))
+    returns, batch = np.zeros((len(partners), len(latents))), task.batch(episodes)
     for row, partner in enumerate(partners):
-        batch = task.batch(episodes)
         for step, running in first_episodes(batch, Crowd(batch, [partner], batch.agents, seed), seed):
             returns[row] += batch.mixing(latents[:, None], step.components[running]).sum(1) / episodes
     return returns

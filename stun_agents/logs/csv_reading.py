@@ -36,11 +36,10 @@ class _Header:
 def read(path: Path) -> Log:
     """Read a CSV log. An error names the line at fault."""
     header = _find_header(path)
-    torn = _torn_line(path, header)
     # The column after the last catches rows that have too many cells.
     schema = dict.fromkeys([*header.names, "?"], pl.String)
     cells = pl.scan_csv(
-        path,
+        path.read_bytes().rpartition(b"\n")[0] if _torn_line(path, header) else path,
         has_header=False,
         separator=header.separator,
         skip_lines=header.line,
@@ -57,7 +56,7 @@ def read(path: Path) -> Log:
     agents: dict[str, int] = {}
     parts, size = [], 0
     try:
-        for batch in (cells.head(-1) if torn else cells).collect_batches(chunk_size=_CELLS_AT_ONCE // len(schema) + 1):
+        for batch in cells.collect_batches(chunk_size=_CELLS_AT_ONCE // len(schema) + 1):
             parts.append(_parse(batch, header, agents))
             if (size := size + sum(array.nbytes for array in parts[-1].values())) > MAX_BYTES:
                 raise ValueError(f"it holds more numbers than the limit of {MAX_BYTES:,} bytes")
@@ -124,7 +123,8 @@ def _torn_line(path: Path, header: _Header) -> bool:
 def _parse(batch: pl.DataFrame, header: _Header, agents: dict[str, int]) -> dict[str, NDArray]:
     """Some rows of text as arrays. New names are added to `agents`."""
     used = [name for name in header.names if not name.startswith("?")]
-    text = batch.select("line", pl.col(*used, "?").str.strip_chars().replace("", None))
+    exact = pl.col("agent").str.extract(f"(?s)^{TEXT_MARK}(.*)").alias("exact")
+    text = batch.select("line", exact, pl.col(*used, "?").str.strip_chars().replace("", None))
     text = text.filter(pl.any_horizontal(pl.col(used).is_not_null()))
     lines = text["line"].to_numpy()
 
@@ -173,7 +173,7 @@ def _parse(batch: pl.DataFrame, header: _Header, agents: dict[str, int]) -> dict
         refuse(~roles.is_in(["partner", "teammate"]), "role", "a role is partner or teammate")
         found["teammate"] = (roles == "teammate").to_numpy()
     refuse(text["agent"].str.contains("\ufffd"), "agent", "the file is not UTF-8; save it as CSV UTF-8")
-    names = text["agent"].str.strip_prefix(TEXT_MARK)
+    names = text["exact"].fill_null(text["agent"])
     for name in names.unique(maintain_order=True).head(MAX_AGENTS + 1):
         agents.setdefault(name, len(agents))
     if len(agents) > MAX_AGENTS:

@@ -21,16 +21,17 @@ _SENSELESS_GROUPS = 10**6
 def admit(task: Task, budget: Budget, runs: Sequence[Path], policy: Network, output: Path) -> None:
     """Save the surrogates of `runs` that pass, followed by senseless agents."""
     rng = np.random.default_rng([budget.seed, 2])
+    episodes = _EPISODES // min(budget.regimen.thrift, 2)
     references = task.layout.mixing.sample(rng, _REFERENCES)
     experts = [Surrogate(policy, task.lens, None, 0).pursuing(goal) for goal in references]
     trained = [surrogate for run in runs for surrogate in load_surrogates(run)]
     latents = np.array([*references, *(references[0] if s.latent is None else s.latent for s in trained)])
-    floor, *tops = self_play_returns(task, [random_partner(task), *experts], latents, _EPISODES, budget.seed)
+    floor, *tops = self_play_returns(task, [random_partner(task), *experts], latents, episodes, budget.seed)
     span = np.maximum(np.max(tops, 0) - floor, 1e-6)
 
     def scores(surrogate: Surrogate, goal: int, judged: Sequence[int]) -> NDArray:
         team = [surrogate.pursuing(latents[goal])]
-        returns = self_play_returns(task, team, latents[list(judged)], _EPISODES, budget.seed)[0]
+        returns = self_play_returns(task, team, latents[list(judged)], episodes, budget.seed)[0]
         return (returns - floor[list(judged)]) / span[list(judged)]
 
     skills = [

@@ -65,12 +65,12 @@ class Budget:
     @property
     def streams(self) -> int:
         """Demonstrations."""
-        return round(max(self.regimen.streams * min(self._estimator_effort**0.5, 2), 200))
+        return round(max(self.regimen.streams * min(self._estimator_effort**0.5, 2), 200 / min(self.regimen.thrift, 5)))
 
     @property
     def encoder_steps(self) -> int:
         """Gradient steps of each encoder."""
-        return max(20, round(self.regimen.encoder_steps * self._estimator_effort))
+        return max(20, round(self.regimen.encoder_steps * self._estimator_effort**self.regimen.encoder_growth))
 
     @property
     def _estimator_effort(self) -> float:

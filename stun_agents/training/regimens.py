@@ -42,13 +42,15 @@ class Regimen:
     surrogate_runs: int = 120
     surrogate_length: float = 1.0
     thrift: int = 1
-    """Surrogates use this many times fewer slots and smaller minibatches, to learn more from each step"""
+    """Above 1, surrogates learn more from each step, in fewer slots, and are judged on fewer episodes"""
     admission: float = 0.5
     """An agent serves a latent if it gets this far from random play to the best that we have"""
     own_copies: int = 0
     """Copies of the self-play policy among the surrogates, for games where short runs never become strong"""
     streams: int = 7000
     encoder_steps: int = 3500
+    encoder_growth: float = 1.0
+    """The power of the effort by which those steps are scaled"""
     estimator_effort: bool = True
     """Whether effort above 1 also goes to the surrogates and the estimator, or to the policy alone"""
 
@@ -93,6 +95,7 @@ _COPIES = Regimen(
     own_copies=2,
     streams=500,
     encoder_steps=600,
+    encoder_growth=0.5,
 )
 
 

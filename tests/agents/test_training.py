@@ -146,8 +146,8 @@ def test_finished_work_and_other_files_are_never_overwritten(trained, tmp_path):
         ({"workers": 0}, "workers must be"),
         ({"options": {"n_prey": 1}}, "at least 2 seats"),
         ({"options": {"latent": [1, 0, 0]}}, "from the prior"),
-        ({"known_agents": [partners.from_function(min)]}, "has no latent"),
-        ({"known_agents": [partners.from_function(min, latent=[1, 0, 0])]}, "at least 8 known agents"),
+        ({"known_agents": [partners.from_function(lambda _: 0)]}, "has no latent"),
+        ({"known_agents": [partners.from_function(lambda _: 0, latent=[1, 0, 0])]}, "at least 8 known agents"),
     ],
 )
 def test_bad_settings_are_refused_before_anything_is_written(tmp_path, arguments, message):

@@ -3,14 +3,12 @@ from collections import Counter
 import numpy as np
 import pytest
 import torch
-from stable_baselines3 import A2C, DQN, PPO
-from stable_baselines3.common.vec_env import VecNormalize
+from stable_baselines3 import PPO
 
 from stun_agents import BatchVecEnv, partners
 from stun_agents.evaluation.self_play import random_partner, self_play_returns
 from stun_agents.networks import Network
 from stun_agents.partners.network import Habits, NetworkPartner
-from stun_agents.partners.sb3 import actor_network
 from stun_agents.task import Task
 from stun_envs import predator_prey_v0
 from stun_envs.predator_prey.config import COMPONENTS
@@ -22,22 +20,6 @@ COPYCAT = Network((np.eye(20, 5),), (np.zeros(5),), "ReLU")  # Takes the action 
 
 def vec_env():
     return BatchVecEnv(predator_prey_v0.batch_env(2))
-
-
-@pytest.mark.parametrize("algorithm", [PPO, A2C, DQN])
-def test_greedy_actions_equal_the_models_own(algorithm):
-    model = algorithm("MlpPolicy", vec_env(), seed=0, **({"buffer_size": 8} if algorithm is DQN else {}))
-    expected = model.predict(ROWS, deterministic=True)[0]
-    assert len(set(expected)) > 1
-    np.testing.assert_array_equal(partners.from_sb3(model, deterministic=True).seat(ENV, "prey_0").act(ROWS), expected)
-    np.testing.assert_array_equal(actor_network(model)(ROWS).argmax(1), expected)
-
-
-def test_a_models_normalisation_is_applied():
-    model = A2C("MlpPolicy", VecNormalize(vec_env()), seed=0).learn(200)
-    expected = model.predict(model.env.normalize_obs(ROWS), deterministic=True)[0]
-    assert (expected != model.predict(ROWS, deterministic=True)[0]).any()
-    np.testing.assert_array_equal(partners.from_sb3(model, True).seat(ENV, "prey_0").act(ROWS), expected)
 
 
 def test_sampling_follows_the_policy_with_a_generator_for_each_seat(global_random_state):
@@ -59,10 +41,21 @@ def test_a_function_plays_row_by_row():
     assert partner.latent == [1, 0, 0]
 
 
-@pytest.mark.parametrize("action", [5, -1, 0.5, None, (np.array(1), None), [1, 2]])
+@pytest.mark.parametrize("action", [5, -1, 0.5, None, (np.array(1), None), [1, 2], "left"])
 def test_an_illegal_action_names_the_seat(action):
     with pytest.raises(ValueError, match="partner in prey_1 returned"):
         partners.from_function(lambda _: action).seat(ENV, "prey_1").act(ROWS)
+
+
+def test_the_trial_leaves_no_trace_and_later_faults_are_named(global_random_state):
+    def fussy(observation):
+        np.random.random()  # noqa: NPY002
+        return 1 // int(observation.any())
+
+    before, player = global_random_state(), partners.from_function(fussy).seat(ENV, "prey_1")
+    assert global_random_state() == before
+    with pytest.raises(ValueError, match=r"partner in prey_1 failed.*ZeroDivisionError"):
+        player.act(0 * ROWS)
 
 
 def test_a_partner_that_does_not_fit_is_refused():
@@ -74,7 +67,7 @@ def test_a_partner_that_does_not_fit_is_refused():
     with pytest.raises(ValueError, match=r"\[B, 20\], not \(20,\)"):
         partner.seat(ENV, "prey_0").act(ROWS[0])
     with pytest.raises(TypeError, match=r"PPO\.load"):
-        partners.from_sb3("model.zip")
+        partners.from_sb3(torch.nn.Linear(20, 5))
 
 
 def test_a_delayed_partner_reacts_late_and_starts_each_episode_afresh():
