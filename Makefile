@@ -2,14 +2,18 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 PEERS := runs/peers
+ECOSYSTEM := runs/ecosystem
 
-.PHONY: demo test lint docs benchmark
+.PHONY: demo test test-ecosystem lint docs benchmark
 
 demo: $(VENV)/installed
 	$(BIN)/stun demo
 
 test: $(VENV)/installed
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+test-ecosystem: $(ECOSYSTEM)/installed
+	$(ECOSYSTEM)/bin/pytest tests/ecosystem
 
 lint: $(VENV)/installed
 	$(BIN)/ruff check .
@@ -26,6 +30,11 @@ benchmark: $(VENV)/installed $(PEERS)/installed
 $(VENV)/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	touch $@
+
+$(ECOSYSTEM)/installed: tests/ecosystem/requirements.txt pyproject.toml
+	$(PYTHON) -m venv $(ECOSYSTEM)
+	$(ECOSYSTEM)/bin/pip install --quiet --requirement $< --editable .
 	touch $@
 
 $(PEERS)/installed: benchmarks/peers/requirements.txt

@@ -31,8 +31,8 @@ def families_of(setting: str) -> list[str]:
         return [*FAMILIES] * PER_FAMILY
     if setting == "tuning":
         return [family for family in FAMILIES if family not in HELD_OUT] * PER_FAMILY
-    if setting in settings.SMAC_STRANGERS:
-        return ["ppo", "person_like", "person_like", "ppo"] * (settings.SMAC_STRANGERS[setting] // 4)
+    if setting in settings.EVENLY_SPREAD:
+        return ["ppo", "person_like", "person_like", "ppo"] * (settings.EVENLY_SPREAD[setting] // 4)
     return [*FAMILIES, *FAMILIES][:PER_OTHER_SETTING]
 
 
@@ -48,7 +48,7 @@ def make(setting: str, workers: int, save: bool) -> None:
     """Make one setting's strangers."""
     task, count = settings.task_of(setting), len(families_of(setting))
     latents = task.layout.mixing.sample(np.random.default_rng([*setting.encode()]), count)
-    if setting in settings.SMAC_STRANGERS:  # So few that they are spread evenly instead.
+    if setting in settings.EVENLY_SPREAD:
         weights = (np.arange(count, dtype=np.float32) + 0.5) / count
         latents = np.column_stack([1 - weights, weights])
     folder = settings.stranger_file(setting).with_suffix("")
@@ -81,7 +81,7 @@ if __name__ == "__main__":
     parser.add_argument(
         "settings",
         nargs="+",
-        choices=["test", "tuning", *settings.MIXINGS, *settings.TEAM_SIZES, *settings.SMAC_STRANGERS],
+        choices=["test", "tuning", *settings.MIXINGS, *settings.TEAM_SIZES, *settings.EVENLY_SPREAD],
     )
     parser.add_argument("--workers", type=int, default=os.cpu_count())
     parser.add_argument("--save", action="store_true", help="replace the figures in benchmarks/results")

@@ -16,6 +16,6 @@ def components(env, actions, rewards, infos):
     }
 
 
-def make():
+def make(**options):
     """The env that `stun train benchmarks.spread:make` trains for."""
-    return with_latent(simple_spread_v4.parallel_env(), components, names=("near", "calm"))
+    return with_latent(simple_spread_v4.parallel_env(**options), components, names=("near", "calm"))

@@ -33,6 +33,9 @@ def ppo(task: Task, latent: NDArray, rng: np.random.Generator, effort: float) ->
         "gae_lambda": rng.uniform(0.8, 0.92),
         "ent_coef": rng.choice([0, 0.005, 0.02]),
     }
+    if not task.lens.is_ours:  # Its steps are slow, so each is learned from more often.
+        settings |= {"n_steps": 25, "batch_size": 300, "n_epochs": 6, "gamma": float(rng.choice([0.9, 0.95]))}
+        return _stock(PPO, task, latent, rng, 16, effort * 1.5e5, settings), Habits(temperature=1)
     if task.layout.masked:
         settings |= {"n_steps": 20, "gamma": float(rng.choice([0.97, 0.98, 0.99]))}
         envs = 384 // len(task.layout.agents)

@@ -160,3 +160,23 @@ def adaptation(study: Study, blind: Bundle | None = None) -> dict[str, Any]:
         "gap closed": study.by_family(statistics.gap_closed, inferring, told, fixed),
         "gap closed in the first episode": statistics.gap_closed(*(t[..., 0] for t in (inferring, told, fixed))),
     }
+
+
+def second_weight(study: Study) -> dict[str, Any]:
+    """With two components: how well the second weight is inferred after 300 pairs."""
+    belief, candidates = study.beliefs([300])[300], study.bundle.inference.candidates
+    low, high = (study.table(bound[:, 1]) for bound in belief.interval(0.9))
+    errors = study.errors(belief)
+    prior = np.abs(candidates.mean(0) - study.latents).mean(1, keepdims=True).repeat(study.seeds, 1)
+    each = zip(study.strangers, study.table(belief.mean[:, 1]), low, high, strict=True)
+    return {
+        "error": statistics.mean(errors),
+        "error over the prior's": statistics.bootstrap(lambda ours, its: ours.mean() / its.mean(), errors, prior),
+        "width": statistics.mean(high - low),
+        "prior's width": np.ptp(np.quantile(candidates[:, 1], (0.05, 0.95))),
+        "coverage": statistics.mean(study.covered(belief)),
+        "surprise": statistics.mean(study.table(belief.surprise)),
+        "true weight, mean, low, high": {
+            stranger.name: [stranger.latent[1], *np.mean(beliefs, 1)] for stranger, *beliefs in each
+        },
+    }

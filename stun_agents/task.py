@@ -37,6 +37,8 @@ class Task:
 
     env: EnvName
     options: dict[str, Any]
+    raw: bool = False
+    """Networks see the observation as the env gives it, as users' agents do"""
 
     def batch(self, num_envs: int, variant: int = 0, **options: Any) -> BatchEnv:
         """A batch of the env as given (variant 0), or of one of its other team sizes."""
@@ -63,7 +65,7 @@ class Task:
     @cached_property
     def lens(self) -> Lens:
         """What our networks see of this env."""
-        return lens_for(self.layout)
+        return lens_for(self.layout).raw if self.raw else lens_for(self.layout)
 
     @cached_property
     def scales(self) -> Scales:
@@ -78,7 +80,7 @@ class Task:
         seen = np.concatenate(features)
         inputs = np.hstack([seen, self.layout.mixing.sample(rng, len(seen))])
         spread = np.where(inputs.std(0) > 1e-3, inputs.std(0), 1)
-        spread[: self.lens.size] = spread[: self.lens.size].clip(self.lens.least_spread)
+        spread[: self.lens.size] = spread[: self.lens.size].clip(lens_for(self.layout).least_spread)
         reward = float(np.sqrt(np.mean(np.square(rewards)))) or 1.0
         overview_size, sitting = max(batch.overviews().shape[2] for batch in batches), batches[0].max_cycles
         if not self.lens.is_ours:

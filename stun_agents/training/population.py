@@ -1,6 +1,6 @@
 """Training the surrogates. Their variety matters more than their skill, so every setting is drawn anew."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -70,6 +70,8 @@ def recipe(task: Task, budget: Budget, index: int) -> Recipe:
 def train_surrogates(task: Task, budget: Budget, index: int, output: Path) -> None:
     """Do one run, and keep its policy from part-way and from the end."""
     run = recipe(task, budget, index)
+    if index >= round(budget.surrogate_runs * (1 - budget.regimen.raw_share)):
+        task = replace(task, raw=True)
     generalist = run.latent is None
     batch = task.batch(max(1, run.slots // task.seat_count(run.variant)), run.variant)
     lesson = Lesson(generalist, False, run.team_share, run.learner.gamma, run.learner.algorithm == "ppo")

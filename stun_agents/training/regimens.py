@@ -41,6 +41,8 @@ class Regimen:
     """The share of those steps before any surrogate is seated"""
     surrogate_runs: int = 120
     surrogate_length: float = 1.0
+    raw_share: float = 0.0
+    """The share of those runs that do without the lens, whose habits all other surrogates have in common"""
     thrift: int = 1
     """Above 1, surrogates learn more from each step, in fewer slots, and are judged on fewer episodes"""
     admission: float = 0.5
@@ -74,7 +76,8 @@ _SMAC = Regimen(
     slots=1280,
     policy_steps=36e6,
     self_play=5 / 6,
-    surrogate_runs=40,
+    surrogate_runs=54,
+    raw_share=0.26,
     surrogate_length=0.6,
     admission=0.3,
     own_copies=4,
