@@ -6,6 +6,7 @@ from os import PathLike
 
 import numpy as np
 from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
 
 from stun_agents.bundle import Bundle
 from stun_agents.inference.belief import Belief
@@ -48,9 +49,10 @@ def infer(log: Log | str | PathLike[str], teammate: str | PathLike[str]) -> Read
     estimator = make_estimator(bundle.inference, bundle.mixing, InferenceConfig())
     begins = np.append(True, (np.diff(play.episode) != 0) | (np.diff(play.step) != 0))
     periods, firsts = (begins.cumsum() - 1) // CHECK_EVERY, begins.nonzero()[0]
-    *tracks, pooled = _tracks(play, bundle, estimator, periods)
     moments = np.arange(len(firsts) // CHECK_EVERY - 1)[:: len(firsts) // CHECK_EVERY // _MOMENTS + 1]
-    replay(estimator, [*tracks, pooled], len(firsts), moments)
+    with threadpool_limits(1):  # Matrices this small gain nothing from threads, and crawl on a busy machine.
+        *tracks, pooled = _tracks(play, bundle, estimator, periods)
+        replay(estimator, [*tracks, pooled], len(firsts), moments)
     times = [*(CHECK_EVERY * (moments + 1)).tolist(), len(firsts)]
 
     def reading(chosen: Sequence[Track], role: str = "partner") -> Reading:

@@ -24,7 +24,7 @@ def compose_frame(field: NDArray, title: str, status: str, belief: Belief, laten
     frame = Image.new("RGB", (width + _PANEL, height), "white")
     frame.paste(Image.fromarray(field))
     pen, left = ImageDraw.Draw(frame), width + _LEFT
-    pen.text((left, 12), title, _INK, _font(20))
+    pen.text((left, 12), title, _INK, _font(18))
     pen.text((left, 40), status, _INK, _font(15))
     shown = np.array([belief.mean, *belief.interval(0.9), belief.mean if latent is None else latent])
     least, most = min(belief.candidates.min(), 0), max(belief.candidates.max(), 1)

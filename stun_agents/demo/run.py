@@ -21,7 +21,7 @@ from stun_envs import make_batch
 
 ANIMATION, PLOT = "teaming.gif", "belief.png"
 GAMES, EPISODES_PER_STRANGER = 32, 2
-_LEANING = 0.75
+_LESSER_WEIGHT = 0.125
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,7 @@ def run_demo(env: str, out: Path | None, seed: int, overwrite: bool) -> Demo:
 def _cast(pool: Sequence[NetworkPartner], size: int) -> list[NetworkPartner]:
     """For each component, the stock PPO stranger whose latent is nearest to leaning on it."""
     stock = [stranger for stranger in pool if stranger.family == "ppo"]
-    leanings = np.where(np.eye(size), _LEANING, (1 - _LEANING) / (size - 1))
+    leanings = np.where(np.eye(size), 1 - _LESSER_WEIGHT * (size - 1), _LESSER_WEIGHT)
     return [min(stock, key=lambda each: np.abs(each.latent - leaning).sum()) for leaning in leanings]
 
 

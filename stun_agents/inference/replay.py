@@ -1,8 +1,7 @@
 """The adaptive window over a whole recording at once.
 
 A window's checks depend on each other, so a long track is cut into stretches that are replayed side by side.
-Each begins early enough that what came before it would have faded, to under 1% where it starts to count
-and to under 0.01% at the end of the track.
+Each begins early enough that what came before it would have faded to under 1% where it starts to count.
 """
 
 from collections.abc import Sequence
@@ -14,7 +13,7 @@ from numpy.typing import NDArray
 from stun_agents.inference.estimators import Estimator
 from stun_agents.inference.windows import CHECK_EVERY, DEPTH, MEMORY_PAIRS, AdaptiveWindow
 
-_STRETCH, _WARM_UP = 10 * MEMORY_PAIRS, 5 * MEMORY_PAIRS
+_STRETCH, _WARM_UP = 20 * MEMORY_PAIRS, 5 * MEMORY_PAIRS
 _LANES = 64
 
 
@@ -52,8 +51,10 @@ def replay(estimator: Estimator, tracks: Sequence[Track], steps: int, moments: N
         track.windows = np.zeros((len(moments) + 1, track.sums.shape[1]), np.float32)
         lanes += _lanes(track, whole, np.append(moments, whole - 1))
     lanes.sort(key=lambda lane: len(lane.periods))
-    for start in range(0, len(lanes), _LANES):
-        _run(estimator, lanes[start : start + _LANES])
+    while lanes:  # A group takes as long as its longest lane, so far shorter ones wait for another.
+        group = [lane for lane in lanes[-_LANES:] if 2 * len(lane.periods) >= len(lanes[-1].periods)]
+        _run(estimator, group)
+        del lanes[-len(group) :]
     for track in tracks:
         track.windows[-1] += track.sums[track.periods == whole].sum(0)  # The steps since the last check.
         track.changes.sort()

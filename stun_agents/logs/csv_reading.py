@@ -26,6 +26,7 @@ _NUMBERED = re.compile(rf"({'|'.join(_VECTORS)})[_ ]?(\d{{1,9}})")
 class _Header:
     line: int
     separator: str
+    line_end: str
     names: list[str]
     """Of every column, with one that does not concern us as "?" and its place"""
 
@@ -39,9 +40,10 @@ def read(path: Path) -> Log:
     # The column after the last catches rows that have too many cells.
     schema = dict.fromkeys([*header.names, "?"], pl.String)
     cells = pl.scan_csv(
-        path.read_bytes().rpartition(b"\n")[0] if _torn_line(path, header) else path,
+        path.read_bytes().rpartition(header.line_end.encode())[0] if _torn_line(path, header) else path,
         has_header=False,
         separator=header.separator,
+        eol_char=header.line_end,
         skip_lines=header.line,
         schema=schema,
         row_index_name="line",
@@ -70,13 +72,13 @@ def read(path: Path) -> Log:
 def _find_header(path: Path) -> _Header:
     with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
         lines = list(islice(iter(lambda: file.readline(_LONGEST_LINE), ""), _LINES_ABOVE))
-    if lines and (lines[0].endswith("\r") or "\0" in lines[0]):
-        raise ValueError(f"{path} is not UTF-8 text with ordinary line ends; save it as CSV UTF-8")
+    if lines and "\0" in lines[0]:
+        raise ValueError(f"{path} is not UTF-8 text; save it as CSV UTF-8")
     for number, text in enumerate(lines, 1):
         for separator in ",;\t|":
             names = [_column_name(cell, place) for place, cell in enumerate(_cells(text, separator))]
             if sum(not name.startswith("?") for name in names) >= 3:
-                header = _Header(number, separator, names)
+                header = _Header(number, separator, "\r" if text.endswith("\r") else "\n", names)
                 if problem := _fault_in(header):
                     raise ValueError(f"{path}: line {number}: {problem}")
                 return header
@@ -112,7 +114,7 @@ def _torn_line(path: Path, header: _Header) -> bool:
     """Whether a crash cut the last line short. Our own lines end in a role, so that shows."""
     with path.open("rb") as file:
         file.seek(max(path.stat().st_size - _LONGEST_LINE, 0))
-        last = file.read().rpartition(b"\n")[2].decode("utf-8", "replace")
+        last = file.read().rpartition(header.line_end.encode())[2].decode("utf-8", "replace")
     cells = _cells(last, header.separator)
     short = len(cells) < len(header.names) or not cells[-1] or last.count('"') % 2
     if torn := bool(header.names[-1] == "role" and any(cells) and short):

@@ -136,6 +136,7 @@ def test_a_clean_csv(tmp_path):
         CLEAN.replace(",", ", "),
         "\ufeff" + CLEAN,
         CLEAN.replace("\n", "\r\n"),
+        "Title\r" + CLEAN.replace("\n", "\r"),
         CLEAN.rstrip(),
         CLEAN.replace(HEADER, HEADER.upper()),
         CLEAN.replace(",\n", "\n"),
