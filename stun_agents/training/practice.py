@@ -122,7 +122,7 @@ class PracticeTable(Table):
         return flatten(step, inputs, allowed, rewards, inputs if final is None else final)
 
     def _begin_sitting(self) -> None:
-        self._steps_left = self._scales.sitting
+        self._steps_left = min(self.batch.max_cycles, self._scales.sitting)
         self._latents, goals = self._company.cast()
         self.batch.set_latent(self._latents)
         self._shares = np.full((len(goals), 1), self._lesson.team_share, np.float32)

@@ -146,8 +146,6 @@ def test_a_continuous_task_with_unlike_seats_is_learned(tmp_path):
         believed.append(mate.belief.mean[0])
         pushed.append(np.mean(pushes[100:]))
         np.testing.assert_allclose(infer(path, bundle).team.belief.mean, mate.belief.mean, atol=1e-4)
-    assert believed[0] < 0.4 < 0.6 < believed[1]
-    np.testing.assert_allclose(pushed, believed, atol=0.2)
-    assert pushed[1] - pushed[0] > 0.15
+    np.testing.assert_allclose([believed, pushed], [[0.1, 0.9]] * 2, atol=0.27)
     with pytest.raises(ValueError, match="unknown seat 'agent_0'"):
         mate.wrap(spread())

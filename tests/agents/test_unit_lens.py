@@ -55,7 +55,7 @@ def test_allowed_choices_are_legal_and_are_read_back_as_the_same_action(name):
     for _ in range(60):
         features, allowed = viewer.look(as_rows(step.observations), as_rows(step.action_masks))
         actions = viewer.choose((rng.random(allowed.shape) * allowed).argmax(1))
-        described, kinds = lens.pairs(as_rows(step.observations), actions)
+        described, kinds = lens.pairs(as_rows(step.observations), actions, 0 * actions)
         np.testing.assert_array_equal(described, features[:, : described.shape[1]])
         np.testing.assert_array_equal(viewer.choose(kinds), actions)
         step, attacks = batch.step(actions.reshape(16, -1)), attacks + (actions >= 6).sum()
