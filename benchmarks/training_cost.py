@@ -25,6 +25,7 @@ if __name__ == "__main__":
     if arguments.out.exists():
         parser.error(f"{arguments.out} exists, and a resumed run would look faster than it is")
     command = [Path(sys.executable).with_name("stun"), "train", arguments.env, "--out", arguments.out]
+    command += ["--keep-checkpoints"]
     start, peak = time.perf_counter(), 0.0
     with subprocess.Popen(command, process_group=0) as process:
         try:
@@ -35,5 +36,6 @@ if __name__ == "__main__":
             process.kill()
     if process.returncode:
         sys.exit(process.returncode)
+    name = Path(arguments.env).name.partition(":")[0].removeprefix("benchmarks.")
     figures = {"seconds": time.perf_counter() - start, "peak megabytes": peak, "cores": os.cpu_count()}
-    settings.report(f"training_cost_{Path(arguments.env).name}", figures, arguments.save)
+    settings.report(f"training_cost_{name}", figures, arguments.save)

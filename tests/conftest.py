@@ -2,12 +2,14 @@ import os
 import pickle
 import random
 
+# Before NumPy loads: the tests run in two processes, whose threads would fight for the cores.
+os.environ["OMP_NUM_THREADS"] = "1"
+
 import hypothesis
 import numpy as np
 import pytest
 
 os.environ["SDL_VIDEODRIVER"] = "dummy"
-os.environ["OMP_NUM_THREADS"] = "1"  # The tests run in two processes, and torch's threads would fight.
 hypothesis.settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 hypothesis.settings.load_profile("quick")
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
 
 from stun_agents import storage
 from stun_agents.bundle import Bundle
@@ -47,6 +48,7 @@ class Demo:
     plot: Path
 
 
+@threadpool_limits.wrap(1)  # Matrices this small gain nothing from threads, and crawl on a busy machine.
 def run_demo(env: str, out: Path | None, seed: int, overwrite: bool) -> Demo:
     """Play `GAMES` games side by side, and picture the first. Without `out`, a new folder is made."""
     bundle = Bundle.shipped(env)
