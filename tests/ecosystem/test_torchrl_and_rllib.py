@@ -73,7 +73,9 @@ def test_a_recurrent_torchrl_actor_plays_as_in_its_own_rollout():
     others = dict.fromkeys(["prey_1", "prey_2", "prey_3"], partners.from_function(lambda _: 0))
     env = GymWrapper(to_gymnasium(with_partners(ENV, others)), categorical_action_encoding=True)
     memory = LSTMModule(20, 16, in_key="observation", out_key="features")
-    actor = TensorDictSequential(memory, QValueActor(torch.nn.Linear(16, 5), in_keys=["features"], spec=env.action_spec))
+    actor = TensorDictSequential(
+        memory, QValueActor(torch.nn.Linear(16, 5), in_keys=["features"], spec=env.action_spec)
+    )
     env = TransformedEnv(env, InitTracker()).append_transform(memory.make_tensordict_primer())
     env.set_seed(0)
     played = env.rollout(40, sharpened(actor), break_when_any_done=False)
