@@ -21,6 +21,7 @@ from stun_agents.partners.network import NetworkPartner
 from stun_agents.training.jobs import Job, run_jobs
 
 ADMISSION = 0.5
+MAX_ATTEMPTS = 6
 PER_FAMILY = 16
 PER_OTHER_SETTING = 8
 
@@ -70,6 +71,8 @@ def make(setting: str, workers: int, save: bool) -> None:
         if (scores >= ADMISSION).all():
             break
         attempts += scores < ADMISSION
+        if attempts.max() == MAX_ATTEMPTS:
+            raise SystemExit(f"{setting}: stranger {attempts.argmax()} failed admission {MAX_ATTEMPTS} times")
     save_set(settings.stranger_file(setting), partners)
     names = [partner.name for partner in partners]
     figures = {"scores": dict(zip(names, scores.round(3), strict=True)), "retrained": attempts.sum()}
