@@ -27,7 +27,7 @@ TEAM_SIZES = {"3_vs_1": {"n_prey": 3, "n_predators": 1}, "5_vs_7": {"n_prey": 5,
 SMAC_STRANGERS = {"3s_vs_5z": 8, "5m_vs_6m": 8, "6h_vs_8z": 4, "27m_vs_30m": 4, "corridor": 4, "MMM2": 4}
 """The paper's maps, and how many strangers each has."""
 
-EVENLY_SPREAD = SMAC_STRANGERS | {"5m_vs_6m_tuning": 8, "spread": 8, "spread_tuning": 4}
+EVENLY_SPREAD = SMAC_STRANGERS | {"5m_vs_6m_tuning": 8, "spread": 8, "spread_tuning": 8}
 """The settings with two components and so few strangers that their latents are spread evenly, not drawn."""
 
 

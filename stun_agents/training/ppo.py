@@ -67,7 +67,7 @@ class CentralCriticPolicy(ActorCriticPolicy):
         self, *args: Any, actor_inputs: int, masked: bool = False, halved: bool = False, **kwargs: Any
     ) -> None:
         self._actor_inputs, self._masked = actor_inputs, masked
-        self._halved = halved and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+        self._halved = halved and torch.cpu._is_avx512_bf16_supported()  # torch 2.8 has no public way to ask.
         super().__init__(*args, **kwargs)
         self.action_dist = _Categorical(self.action_net.out_features)  # type: ignore[arg-type]
 
