@@ -93,7 +93,7 @@ def test_only_the_critic_sees_the_state_and_the_true_latent():
     model = learner(Lesson(central_critic=True)).model
     inputs = torch.tensor(model.env.reset())
     altered = torch.cat([inputs[:, :23], -inputs[:, 23:]], 1)
-    logits = [model.policy.get_distribution(x).entropy() for x in (inputs, altered)]
+    logits = [model.policy.get_distribution(x)._log_probs for x in (inputs, altered)]
     assert torch.equal(*logits)
     assert not torch.equal(model.policy.predict_values(inputs), model.policy.predict_values(altered))
 
