@@ -9,7 +9,7 @@ import numpy as np
 from benchmarks import settings
 from benchmarks.studies import TESTING, Study, adaptation, second_weight
 from stun_agents import partners
-from stun_agents.bundle import Bundle
+from stun_agents.bundle import Bundle, shipped_names
 from stun_agents.evaluation import statistics
 from stun_agents.evaluation.self_play import first_episodes
 from stun_agents.partners.crowd import Crowd
@@ -31,13 +31,14 @@ def told_alone(task: Task, bundle: Bundle, aggressive: float) -> dict[str, Any]:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("maps", nargs="*", metavar="MAP", help="by default, all six")
+    parser.add_argument("maps", nargs="*", metavar="MAP", help="by default, those with a shipped teammate")
     parser.add_argument("--bundle", type=Path, help="by default, the shipped one")
     parser.add_argument("--split", default="test", choices=("tuning", "test"))
     parser.add_argument("--blind", type=Path, help="a folder with what benchmarks.blind_policy made for each map")
     parser.add_argument("--save", action="store_true", help="replace the figures in benchmarks/results")
     arguments = parser.parse_args()
-    for name in arguments.maps or settings.SMAC_STRANGERS:
+    shipped = [name for name in settings.SMAC_STRANGERS if f"smac/{name}" in shipped_names()]
+    for name in arguments.maps or shipped:
         task, bundle = settings.task_of(name), Bundle.named(arguments.bundle or f"smac/{name}")
         study = Study(task, bundle, partners.strangers(f"smac/{name}", arguments.split))
         figures = {
