@@ -9,22 +9,21 @@ from benchmarks import settings
 from benchmarks.timing import peer, rate
 from stun_envs import smac_v0
 
-BATTLES = 1000
 MIRRORS = ("3m", "8m", "2s3z", "3s5z", "MMM")
 TIMED = {"3s_vs_5z": 1024, "5m_vs_6m": 1024, "27m_vs_30m": 64}
 ARMIES = {"allies": {"marine": 60}, "enemies": {"marine": 60}}
 
 
-def outcomes(name: str, ally_ai: str) -> dict[str, float]:
+def outcomes(name: str, ally_ai: str, battles: int = 1000, seed: int = 1) -> dict[str, float]:
     """The shares of battles that scripted allies win and lose."""
-    batch = smac_v0.batch_env(BATTLES, map_name=name, ally_ai=ally_ai)
-    step, running, counts = batch.reset(seed=1), np.ones(BATTLES, bool), np.zeros(2)
+    batch = smac_v0.batch_env(battles, map_name=name, ally_ai=ally_ai)
+    step, running, counts = batch.reset(seed), np.ones(battles, bool), np.zeros(2)
     while running.any():
         step = batch.step(np.ones(step.active.shape, int))
         won = step.extras["battle_won"]
         counts += [(running & won).sum(), (running & step.terminated & ~won).sum()]
         running &= ~(step.terminated | step.truncated)
-    return dict(zip(("won", "lost"), counts / BATTLES, strict=True))
+    return dict(zip(("won", "lost"), counts / battles, strict=True))
 
 
 def legal_play(map_name: object, num_envs: int, steps: int) -> list[np.ndarray]:

@@ -78,7 +78,7 @@ def _tracks(log: Log, bundle: Bundle, estimator: Estimator, periods: NDArray) ->
         sums, seat = np.zeros((len(known), pooled.shape[1]), np.float32), _seat(bundle, name, widths)
         for start in range(0, len(own), _ROWS_AT_ONCE):
             part = slice(start, start + _ROWS_AT_ONCE)
-            evidence = _evidence(log, own[part], seat, bundle, estimator)
+            evidence = _evidence(log, own[part], seat, widths.mask > 0, bundle, estimator)
             _add(sums, places[part], evidence)
             _add(pooled, periods[own[part]], evidence * ~log.teammate[own[part], None])
         tracks.append(Track(known, sums))
@@ -106,12 +106,11 @@ def _seat(bundle: Bundle, name: str, widths: Widths) -> int:
     return seat
 
 
-def _evidence(log: Log, rows: NDArray, seat: int, bundle: Bundle, estimator: Estimator) -> NDArray:
+def _evidence(log: Log, rows: NDArray, seat: int, masked: bool, bundle: Bundle, estimator: Estimator) -> NDArray:
     """[len(rows), F + 1]: the features of one agent's pairs, each followed by a 1; or zeros, for no evidence."""
     lens, seats = bundle.trained_for.lens, np.full(len(rows), seat)
     observations = _fitted(log.observations[rows].clip(-LARGEST, LARGEST), lens.observation_size)
     actions = _fitted(log.actions[rows].reshape(len(rows), -1), lens.heads).reshape(-1, *lens.action_shape)
-    masked = list(log.agents.values())[log.agent[rows[0]]].mask
     present = lens.gives_evidence(observations, log.masks[rows] if masked else None, seats)
     if (illegal := present & lens.out_of_range(actions, seats)).any():
         row, count = rows[illegal.argmax()], lens.shape(seat).action_count

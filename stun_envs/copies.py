@@ -11,7 +11,7 @@ from pettingzoo import ParallelEnv
 
 from stun_envs.batch import BatchEnv, Layout, View
 from stun_envs.checks import check_count
-from stun_envs.seats import flat, mask_of, shape_of
+from stun_envs.seats import flat, mask_of, names_no_action, shape_of
 
 MAX_COPIES, MAX_AGENTS, MAX_OBSERVATION_SIZE = 4096, 256, 1024
 MAX_STEPS = 1000
@@ -88,8 +88,7 @@ class CopiesBatch(BatchEnv):
         if given.shape != blank.shape or given.dtype.kind not in "fiu" or not np.isfinite(given).all():
             raise ValueError(f"actions must be finite numbers of shape {blank.shape}; got {given.dtype} {given.shape}")
         chosen = given[..., 0]
-        illegal = (self._action_counts > 0) & ((chosen < 0) | (chosen >= self._action_counts) | (chosen % 1 != 0))
-        if illegal.any():
+        if (illegal := names_no_action(chosen, self._action_counts)).any():
             env, seat = np.argwhere(illegal)[0]
             wanted = f"0 to {self._action_counts[seat] - 1}"
             raise ValueError(f"the action {chosen[env, seat]} of {self._place(env, seat)} is not one of {wanted}")

@@ -45,6 +45,11 @@ def shape_of(agent: str, observations: spaces.Space, actions: spaces.Space) -> S
     raise ValueError(f"{agent} plays {actions}; use Discrete from 0, or a Box of one axis with finite bounds")
 
 
+def names_no_action(chosen: NDArray, counts: NDArray) -> NDArray:
+    """Whether each number is not one of its seat's `counts` actions. A continuous seat, with 0, takes any."""
+    return (counts > 0) & ((chosen < 0) | (chosen >= counts) | (chosen % 1 != 0))
+
+
 def observation_size(space: spaces.Space) -> int:
     """The length of a `flat` observation."""
     return len(flat(example(space))) if space.shape is None else math.prod(space.shape)

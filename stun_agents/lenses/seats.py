@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stun_agents.lenses.plain import Lens, Viewer
-from stun_envs.seats import SeatShape
+from stun_envs.seats import SeatShape, names_no_action
 
 LEVELS = 9
 """Evenly spaced from the lower bound to the upper."""
@@ -62,9 +62,8 @@ class SeatLens(Lens):
         return present if masks is None else (masks.sum(-1) > 1) | (self.counts(seats) == 0)
 
     def out_of_range(self, actions: NDArray, seats: NDArray) -> NDArray:
-        numbers, counts = actions if self.action_shape else actions[..., None], self.counts(seats)
-        chosen = np.nan_to_num(numbers[..., 0])
-        return ~np.isfinite(numbers).all(-1) | (counts > 0) & ((chosen < 0) | (chosen >= counts) | (chosen % 1 != 0))
+        numbers = actions if self.action_shape else actions[..., None]
+        return ~np.isfinite(numbers).all(-1) | names_no_action(np.nan_to_num(numbers[..., 0]), self.counts(seats))
 
     def pairs(self, observations: NDArray, actions: NDArray, seats: NDArray) -> tuple[NDArray, NDArray]:
         features = self.marked(observations, seats)

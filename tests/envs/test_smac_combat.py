@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from benchmarks.smac_simulator import outcomes
 from stun_envs import smac_v0
 from stun_envs.smac.terrain import rectangles, walkable_cells
 
@@ -169,26 +170,14 @@ def test_three_zealots_hold_the_corridors_gap():
     assert duel.units["health"][:3].max() < 5000
 
 
-def outcomes(name, ally_ai, games=200):
-    """The shares of games won and lost."""
-    batch = smac_v0.batch_env(games, map_name=name, ally_ai=ally_ai)
-    step, running, counts = batch.reset(seed=0), np.ones(games, bool), np.zeros(2)
-    while running.any():
-        step = batch.step(np.ones(step.active.shape, int))
-        won = step.extras["battle_won"]
-        counts += [(running & won).sum(), (running & step.terminated & ~won).sum()]
-        running &= ~(step.terminated | step.truncated)
-    return counts / games
-
-
 @pytest.mark.parametrize("name", ["3s_vs_5z", "5m_vs_6m", "6h_vs_8z", "27m_vs_30m", "corridor", "MMM2", "3m", "8m"])
 def test_attacking_the_closest_wins_only_on_easy_maps(name):
-    won, _ = outcomes(name, "closest")
+    won = outcomes(name, "closest", 200, seed=0)["won"]
     assert won > 0.2 if name in ("3m", "8m") else won <= 0.2
 
 
 @pytest.mark.parametrize("name", ["3m", "8m", "2s3z", "3s5z", "MMM"])
 def test_mirror_matches_are_decided_and_fair(name):
-    won, lost = outcomes(name, "attack_move", 400)
+    won, lost = outcomes(name, "attack_move", 400, seed=0).values()
     assert won + lost >= 0.8
     assert max(won, lost) <= 0.6
