@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import expit
 
 from stun_agents.partners.outputs import to_actions
 from stun_agents.partners.protocol import Choose, Partner, Seat, numbers
@@ -82,6 +81,8 @@ class _Play:
         return x @ self.weights[f"{name}.weight{suffix}"].T + self.weights[f"{name}.bias{suffix}"]
 
     def _gru(self, x: NDArray) -> NDArray:
+        from scipy.special import expit  # Slow to load, and no other partner or teammate needs it.
+
         new = np.split(self._layer("rnn", x, "_ih"), 3, 1)
         old = np.split(self._layer("rnn", self.hidden, "_hh"), 3, 1)
         reset, update = expit(new[0] + old[0]), expit(new[1] + old[1])
