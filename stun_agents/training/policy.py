@@ -26,6 +26,7 @@ from stun_envs import BatchEnv, Step
 
 _TABLES = 12
 _TOLD = 0.4
+_CLEARLY_FASTER = 1.5
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,7 @@ def train_leg(
     with private_random_state():
         device = "cpu"
         if torch.cuda.is_available():
-            device = earlier["device"] if earlier else faster_device(task, budget.regimen, ("cpu", "cuda"))
+            device = earlier["device"] if earlier else faster_device(task, budget.regimen, "cuda")
         learner = _learner(task, budget.regimen, sees_goal, company, rng, device, first=not leg)
         if earlier:
             learner.restore(earlier["learner"])
@@ -88,8 +89,8 @@ def train_leg(
     storage.write_tree(output, "checkpoint", {"learner": learner.to_tree(), "actor": actor.to_tree(), "device": device})
 
 
-def faster_device(task: Task, regimen: Regimen, devices: Sequence[str]) -> str:
-    """Time a few updates on each device: beside a CPU simulator, a GPU often loses."""
+def faster_device(task: Task, regimen: Regimen, rival: str) -> str:
+    """Time a few updates on the CPU and on `rival`: beside a CPU simulator, a GPU often loses."""
 
     def seconds(device: str) -> float:
         learner = _learner(task, regimen, True, None, np.random.default_rng(0), device)
@@ -98,7 +99,8 @@ def faster_device(task: Task, regimen: Regimen, devices: Sequence[str]) -> str:
         learner.learn(2 * learner.model.num_timesteps)
         return perf_counter() - start
 
-    return min(devices, key=seconds)
+    # Devices draw other random numbers, so a near tie must not leave the bundle to the noise of a clock.
+    return rival if seconds("cpu") > _CLEARLY_FASTER * seconds(rival) else "cpu"
 
 
 def _learner(

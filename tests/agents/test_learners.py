@@ -21,7 +21,7 @@ TASK = Task("predator_prey", {})
 
 
 def weights(model):
-    return torch.cat([parameter.detach().ravel() for parameter in model.policy.parameters()])
+    return torch.cat([parameter.detach().ravel() for parameter in model.policy.parameters()]).cpu()
 
 
 def alone(batch, lesson):
@@ -51,7 +51,7 @@ def test_a_time_limit_is_bootstrapped_from_the_last_observation():
 
     env = TablesVecEnv([Taxed(batch_env(32, n_prey=1, n_predators=0, latent=[0, 0, 1], max_cycles=2))])
     model = PPO("MlpPolicy", env, gamma=0.8, n_steps=8, batch_size=256, learning_rate=1e-2, seed=0).learn(10_000)
-    values = model.policy.predict_values(torch.tensor(env.reset())).detach()
+    values = model.policy.predict_values(torch.tensor(env.reset(), device=model.device)).detach().cpu()
     assert values.mean() == pytest.approx(-5, abs=0.3)  # Cut off at the limit, it would be about -1.4.
 
 
@@ -129,7 +129,9 @@ def test_a_restored_learner_has_the_weights_and_moments_that_were_saved():
     np.testing.assert_equal(second.to_tree(), first.to_tree())
 
 
-@pytest.mark.parametrize(("clock", "expected"), [([0, 1, 0, 2], "cpu"), ([0, 2, 0, 1], "cpu:0")])
-def test_the_device_that_takes_less_time_is_chosen(monkeypatch, clock, expected):
+@pytest.mark.parametrize(
+    ("clock", "expected"), [([0, 1, 0, 2], "cpu"), ([0, 1.2, 0, 1], "cpu"), ([0, 2, 0, 1], "cpu:0")]
+)
+def test_another_device_is_chosen_only_if_it_is_clearly_faster(monkeypatch, clock, expected):
     monkeypatch.setattr("stun_agents.training.policy.perf_counter", iter(clock).__next__)
-    assert faster_device(TASK, Regimen(), ("cpu", "cpu:0")) == expected
+    assert faster_device(TASK, Regimen(), "cpu:0") == expected

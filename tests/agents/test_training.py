@@ -32,6 +32,14 @@ def group_is_alive(leader):
     return any(int(group) == leader and "Z" not in state for group, state in map(str.split, listing.splitlines()))
 
 
+@pytest.fixture(scope="module", autouse=True)
+def workers_on_the_cpu():
+    """Separate runs give the same bundle only on the same device."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("CUDA_VISIBLE_DEVICES", "")
+        yield
+
+
 @pytest.fixture(scope="module")
 def trained(tmp_path_factory):
     return train("predator_prey", tmp_path_factory.mktemp("run"), options=OPTIONS, effort=EFFORT, progress=False)
@@ -66,7 +74,7 @@ def test_a_killed_run_leaves_no_worker_and_resumes_to_the_same_bundle(trained, t
         "mixing=softmax",
     ]
     done = tmp_path / "checkpoints" / "admitted.safetensors"
-    with subprocess.Popen(command, start_new_session=True, stderr=subprocess.DEVNULL) as process:
+    with subprocess.Popen(command, start_new_session=True) as process:
         while not done.exists():
             assert process.poll() is None
             time.sleep(0.05)
