@@ -86,7 +86,7 @@ if __name__ == "__main__":
         nargs="+",
         choices=["test", "tuning", *settings.MIXINGS, *settings.TEAM_SIZES, *settings.EVENLY_SPREAD],
     )
-    parser.add_argument("--workers", type=int, default=os.cpu_count())
+    parser.add_argument("--workers", type=int, default=os.process_cpu_count())
     parser.add_argument("--save", action="store_true", help="replace the figures in benchmarks/results")
     arguments = parser.parse_args()
     for name in arguments.settings:

@@ -87,7 +87,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--save", action="store_true", help="replace the figures in benchmarks/results")
     arguments = parser.parse_args()
-    figures: dict[str, Any] = {"cores": os.cpu_count()}
+    figures: dict[str, Any] = {"cores": os.process_cpu_count()}
     with tempfile.TemporaryDirectory() as scratch:
         for agents in (4, 1, 50):
             log = long_game(agents)

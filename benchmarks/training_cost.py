@@ -37,5 +37,5 @@ if __name__ == "__main__":
     if process.returncode:
         sys.exit(process.returncode)
     name = Path(arguments.env).name.partition(":")[0].removeprefix("benchmarks.")
-    figures = {"seconds": time.perf_counter() - start, "peak megabytes": peak, "cores": os.cpu_count()}
+    figures = {"seconds": time.perf_counter() - start, "peak megabytes": peak, "cores": os.process_cpu_count()}
     settings.report(f"training_cost_{name}", figures, arguments.save)

@@ -115,7 +115,7 @@ class Bundle:
             found = (bundle.policy.inputs, bundle.policy.outputs, bundle.inference.encoder.pair.inputs)
             wanted = (env.lens.size + mixing.size, env.lens.choices, sum(env.lens.pair_shape))
             whole = found == wanted and bundle.inference.candidates.shape[1] == mixing.size
-        except (KeyError, TypeError):
+        except KeyError, TypeError:
             whole = False
         if not whole:
             raise ValueError(f"the files in {folder} do not fit its {MANIFEST}; copy the bundle again, whole")

@@ -80,7 +80,7 @@ class Network:
         }
 
     @classmethod
-    def from_torch(cls, modules: Iterable["nn.Module"]) -> Self:
+    def from_torch(cls, modules: Iterable[nn.Module]) -> Self:
         """Copy linear layers that alternate with one kind of activation."""
         layers: list[Any] = list(modules)
         names = [type(layer).__name__ for layer in layers]
@@ -91,7 +91,7 @@ class Network:
         return cls(weights, tuple(layer.bias.detach().cpu().numpy().copy() for layer in layers[::2]), activation)
 
 
-def torch_mlp(widths: Sequence[int], activation: str = "ReLU") -> "nn.Sequential":
+def torch_mlp(widths: Sequence[int], activation: str = "ReLU") -> nn.Sequential:
     """A trainable network that `Network.from_torch` can copy. Its weights come from torch's generator."""
     from torch import nn
 

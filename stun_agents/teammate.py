@@ -113,7 +113,7 @@ class STUNTeammate:
         seated = [agent for agent in self.agents if agent in observations]
         actions = self._team.act(*self._stack(seated, observations, infos, max(self._team.seats) + 1))[0]
         self._met.update(observations)
-        own = actions.tolist() if actions.ndim == 1 else map(SeatShape.own_action, self._shapes, actions)
+        own = actions.tolist() if actions.ndim == 1 else map(SeatShape.own_action, self._shapes, actions, strict=True)
         return {agent: action for agent, action in zip(self.agents, own, strict=True) if agent in seated}
 
     def observe(

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 class TeamedEnv(SeatedEnv):
     """`env` with only the partners' seats. The teammate is shown observations, masks and actions alone."""
 
-    def __init__(self, env: ParallelEnv, teammate: "STUNTeammate") -> None:
+    def __init__(self, env: ParallelEnv, teammate: STUNTeammate) -> None:
         super().__init__(env, teammate.agents)
         self.teammate = teammate
         self.teammates = teammate.agents

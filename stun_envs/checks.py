@@ -4,12 +4,10 @@ import dataclasses
 import math
 from collections.abc import Collection, Mapping, Sequence
 from numbers import Integral, Real
-from typing import Any, TypeVar
-
-C = TypeVar("C")
+from typing import Any
 
 
-def configure(config: type[C], options: Mapping[str, Any], kind: str = "option") -> C:
+def configure[C](config: type[C], options: Mapping[str, Any], kind: str = "option") -> C:
     """Build the dataclass `config` from keyword options."""
     fields = dataclasses.fields(config)  # type: ignore[arg-type]
     for name in options:

@@ -1,23 +1,21 @@
 """The numba settings that every kernel shares."""
 
 from collections.abc import Callable
-from typing import Any, TypeAlias, TypeVar, cast
+from typing import Any, cast
 
 import numba
 
-F = TypeVar("F", bound=Callable[..., Any])
-
-Index: TypeAlias = Any
+type Index = Any
 """An integer in compiled code. numba gives it one machine type, where mypy would see int, intp and uintp."""
 
-Record: TypeAlias = Any
+type Record = Any
 """One element of a structured array, whose fields numba offers as attributes."""
 
 # Kernels allocate nothing, so they need no reference counting, which would cost more than the rules do.
 _SETTINGS = {"error_model": "numpy", "_nrt": False}
 
 
-def kernel(function: F) -> F:
+def kernel[F: Callable[..., Any]](function: F) -> F:
     """Compile `function` on first use, and keep the result on disk."""
     try:
         return cast(F, numba.njit(cache=True, **_SETTINGS)(function))
@@ -25,11 +23,11 @@ def kernel(function: F) -> F:
         return cast(F, numba.njit(**_SETTINGS)(function))
 
 
-def inlined(function: F) -> F:
+def inlined[F: Callable[..., Any]](function: F) -> F:
     """Compile `function` into its callers. Keep it in their file: the cache notices edits only there."""
     return cast(F, numba.njit(forceinline=True, **_SETTINGS)(function))
 
 
-def outlined(function: F) -> F:
+def outlined[F: Callable[..., Any]](function: F) -> F:
     """As `inlined`, for a long helper with several callers, whose copies would slow the compiler."""
     return cast(F, numba.njit(**_SETTINGS)(function))

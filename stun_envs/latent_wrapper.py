@@ -41,7 +41,7 @@ class LatentWrapper(BaseParallelWrapper):
             return getattr(self.env.unwrapped, name)
 
     @property
-    def unwrapped(self) -> "LatentWrapper":
+    def unwrapped(self) -> LatentWrapper:
         return self
 
     @property
@@ -91,7 +91,7 @@ class LatentWrapper(BaseParallelWrapper):
     def _vector(self, values: Any) -> NDArray:
         try:
             return np.asarray_chkfinite(values, np.float32).reshape(len(self.component_names)).copy()
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             source = "the env's reward was" if self._components is None else "the components function returned"
             names = self.component_names
             raise ValueError(f"{source} {values!r}, not {len(names)} finite numbers ({', '.join(names)})") from None

@@ -72,7 +72,7 @@ class Mixing(ABC):
         wanted = f"{self.size} numbers ({', '.join(self.latent_names)})"
         try:
             values = np.array(latent, dtype=np.float64)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise ValueError(f"a {self.name} latent is {wanted}, not {latent!r}") from None
         if values.shape not in ((self.size,), (rows, self.size)):
             per_env = f", or one for each env, shape ({rows}, {self.size})" if rows and rows > 1 else ""

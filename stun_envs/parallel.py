@@ -132,7 +132,7 @@ class LatentEnv(ParallelEnv):
             stacked = np.array([[actions[agent] for agent in self.agents]])
             if stacked.ndim == 2 and stacked.dtype.kind in "iu" and len(actions) == len(self.agents):
                 return stacked
-        except (KeyError, IndexError, TypeError, ValueError):
+        except KeyError, IndexError, TypeError, ValueError:
             pass  # The slow path below finds which action is at fault.
         if not isinstance(actions, Mapping):
             raise ValueError(f"actions must be a dict from seat to action, not {type(actions).__name__}")

@@ -55,14 +55,14 @@ def _picture_path(out: Path, overwrite: bool) -> Path:
     return picture
 
 
-def _fields(own: "Reading") -> dict[str, Any]:
+def _fields(own: Reading) -> dict[str, Any]:
     belief, (low, high) = own.belief, own.belief.interval(0.9)
     changes = [{"episode": episode, "step": step} for episode, step in own.changes]
     fields = {"mean": belief.mean, "low": low, "high": high, "surprise": belief.surprise, "pairs": belief.pairs}
     return fields | {"changes": changes, "role": own.role}
 
 
-def _print(title: str, own: "Reading") -> None:
+def _print(title: str, own: Reading) -> None:
     belief, width = own.belief, max(map(len, own.belief.names))
     print(f"{title}{' (teammate)' * (own.role == 'teammate')}: {belief.pairs:,} pairs, surprise {belief.surprise:.2f}")
     for name, mean, low, high in zip(belief.names, belief.mean, *belief.interval(0.9), strict=True):

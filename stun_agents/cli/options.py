@@ -50,5 +50,5 @@ def _split(assignments: list[str] | None, usage: str) -> dict[str, str]:
 def _value(text: str) -> Any:
     try:
         return ast.literal_eval(text)
-    except (ValueError, SyntaxError):
+    except ValueError, SyntaxError:
         return [word.strip() for word in text.strip("[]()").split(",") if word] if "," in text else text

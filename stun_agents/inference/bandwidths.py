@@ -25,7 +25,7 @@ class Demonstrations:
     def folds(self) -> Iterator[NDArray]:
         """Masks [m] that hold out each group once."""
         ranks = np.unique(self.groups, return_inverse=True)[1]
-        return (ranks % _FOLDS == fold for fold in range(min(_FOLDS, ranks.max() + 1)))
+        return (ranks % _FOLDS == fold for fold in range(min(_FOLDS, int(ranks.max()) + 1)))
 
 
 def choose_bandwidths(shown: Demonstrations, candidates: NDArray, kernel: Kernel, distance: Distance) -> Bandwidths:

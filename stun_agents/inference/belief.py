@@ -28,7 +28,7 @@ class Belief:
         shares: NDArray,
         changes: NDArray,
         single: bool = False,
-        history: Sequence[tuple[int, "Belief"]] = (),
+        history: Sequence[tuple[int, Belief]] = (),
     ) -> None:
         self._estimator, self._summaries, self._shares = estimator, summaries, shares
         self._changes, self._single = changes, single
@@ -36,7 +36,7 @@ class Belief:
         """(step, belief) since the teammate last forgot, thinned evenly to at most 256"""
 
     @classmethod
-    def join(cls, beliefs: Sequence["Belief"]) -> "Belief":
+    def join(cls, beliefs: Sequence[Belief]) -> Belief:
         """One belief for a batch, from those of its envs, which may be of different moments."""
         arrays = (
             np.concatenate([getattr(each, name) for each in beliefs]) for name in ("_summaries", "_shares", "_changes")
@@ -110,7 +110,7 @@ class Belief:
         """[G]: the posterior probability of each candidate."""
         return self._out(self._weights.copy())
 
-    def plot(self, truth: Any = None) -> "Figure":
+    def plot(self, truth: Any = None) -> "Figure":  # noqa: UP037 (unquoted, inspect.signature raises NameError)
         """Draw the posterior, on the simplex or as marginals, and its history. `truth` marks a known latent."""
         from stun_agents.inference.plotting import plot_belief  # matplotlib takes half a second to load.
 
@@ -118,7 +118,7 @@ class Belief:
             raise ValueError("this belief covers a batch; plot one env's, as in belief[0].plot()")
         return plot_belief(self, None if truth is None else self._estimator.mixing.check(truth))
 
-    def __getitem__(self, env: int) -> "Belief":
+    def __getitem__(self, env: int) -> Belief:
         """The belief in one env of a batch."""
         if self._single:
             raise TypeError("this is one env's belief; read its .mean, .map or .interval()")

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 _CORNERS = np.array([(0, 0), (1, 0), (0.5, 0.75**0.5)])
 
 
-def plot_belief(belief: "Belief", truth: NDArray | None) -> Figure:
+def plot_belief(belief: Belief, truth: NDArray | None) -> Figure:
     """The posterior now, and beside it its history if it has one."""
     has_history = len(belief.history) > 1
     figure = Figure((10 if has_history else 4.2, max(3.8, 0.9 * len(belief.names))), layout="constrained")
@@ -28,7 +28,7 @@ def plot_belief(belief: "Belief", truth: NDArray | None) -> Figure:
     return figure
 
 
-def plot_agents(histories: Mapping[str, Sequence[tuple[int, "Belief"]]]) -> Figure:
+def plot_agents(histories: Mapping[str, Sequence[tuple[int, Belief]]]) -> Figure:
     """The history of the belief about each agent, in a panel of its own."""
     columns = min(len(histories), max(2, round((len(histories) / 2) ** 0.5)))
     rows, size = -(-len(histories) // columns), len(next(iter(histories.values()))[0][1].names)
@@ -40,7 +40,7 @@ def plot_agents(histories: Mapping[str, Sequence[tuple[int, "Belief"]]]) -> Figu
     return figure
 
 
-def draw_history(figure: FigureBase, history: Sequence[tuple[int, "Belief"]], truths: NDArray | None) -> None:
+def draw_history(figure: FigureBase, history: Sequence[tuple[int, Belief]], truths: NDArray | None) -> None:
     """A row for each coordinate: its mean and 90% interval over time, and the truths [len(history), size]."""
     steps, beliefs = zip(*history, strict=True)
     means = np.array([belief.mean for belief in beliefs])
@@ -58,7 +58,7 @@ def draw_history(figure: FigureBase, history: Sequence[tuple[int, "Belief"]], tr
     rows[-1].set_xlabel("env step")
 
 
-def _draw_simplex(axes: Axes, belief: "Belief", truth: NDArray | None) -> None:
+def _draw_simplex(axes: Axes, belief: Belief, truth: NDArray | None) -> None:
     weights = belief.weights
     levels = np.linspace(0, 1.001 * weights.max(), 13).tolist()
     x, y = (belief.candidates @ _CORNERS).T
@@ -74,7 +74,7 @@ def _draw_simplex(axes: Axes, belief: "Belief", truth: NDArray | None) -> None:
     axes.set_axis_off()
 
 
-def _draw_marginals(axes: Axes, belief: "Belief", truth: NDArray | None) -> None:
+def _draw_marginals(axes: Axes, belief: Belief, truth: NDArray | None) -> None:
     edges = np.linspace(belief.candidates.min(), belief.candidates.max(), 21)
     for index in range(len(belief.names)):
         mass = np.histogram(belief.candidates[:, index], edges, weights=belief.weights)[0]

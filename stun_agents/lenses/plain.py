@@ -48,7 +48,7 @@ class Lens:
         return max(self.action_shape, default=1)
 
     @property
-    def raw(self) -> "Lens":
+    def raw(self) -> Lens:
         """The lens that shows the observation and the actions as the env has them."""
         return Lens(self.observation_size, self.action_count)
 

@@ -55,7 +55,7 @@ class Log:
         *,
         agents: Sequence[str] | None = None,
         active: ArrayLike | None = None,
-    ) -> "Log":
+    ) -> Log:
         """A log from arrays whose first axes are (episode, step, agent).
 
         Args:

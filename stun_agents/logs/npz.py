@@ -76,7 +76,7 @@ def _from_columns(path: Path, header: Any, arrays: dict[str, Any]) -> Log:
         whole = widths.dtype.kind == "i" and widths.min() >= 0 and 0 <= log.agent.min() <= log.agent.max() < len(widths)
         for name, shape in zip(COLUMNS, shapes, strict=True):
             whole &= arrays[name].shape == shape and arrays[name].dtype.kind in _KINDS[name]
-    except (KeyError, TypeError, ValueError, AttributeError):
+    except KeyError, TypeError, ValueError, AttributeError:
         whole = False
     if not whole:
         raise ValueError(f"the arrays in {path} do not fit its header; copy the log again")

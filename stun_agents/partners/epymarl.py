@@ -111,7 +111,7 @@ def from_epymarl(
     file = Path(path) / "agent.th" if Path(path).is_dir() else Path(path)
     try:
         weights = {name: each.float().numpy() for name, each in torch.load(file, "cpu", weights_only=True).items()}
-    except (pickle.UnpicklingError, RuntimeError, EOFError, AttributeError, LookupError):
+    except pickle.UnpicklingError, RuntimeError, EOFError, AttributeError, LookupError:
         raise ValueError(f"{file} is damaged, or holds more than tensors; give EPyMARL's agent.th") from None
     if not all(any(name.endswith(f"{layer}.weight") for name in weights) for layer in ("fc1", "fc2")):
         raise ValueError(f"{file} has no layers fc1 and fc2; give agent.th, not critic.th or mixer.th")

@@ -31,7 +31,7 @@ class Seat:
     unit_rows: UnitRows | None = None
 
     @classmethod
-    def of(cls, env: Any, agent: str) -> "Seat":
+    def of(cls, env: Any, agent: str) -> Seat:
         """The seat `agent` of a PettingZoo env or a batch."""
         if isinstance(env, BatchEnv):
             check_choice("seat", agent, env.agents)
@@ -77,7 +77,7 @@ def numbers(observations: Any) -> NDArray:
 class Player:
     """A partner in one seat, with its own memory and generator."""
 
-    def __init__(self, seat: Seat, partner: "Partner", seed: int | None) -> None:
+    def __init__(self, seat: Seat, partner: Partner, seed: int | None) -> None:
         self.seat = seat
         # The name is part of the seed, so that seats given one seed do not move in lockstep.
         rng = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=tuple(str(seat.name).encode())))

@@ -24,7 +24,7 @@ class TrainConfig:
         check_count("seed", self.seed, 0, 2**31 - 1)
         check_number("effort", self.effort, 0.001, 20)
 
-    def budget(self, game: str) -> "Budget":
+    def budget(self, game: str) -> Budget:
         """These settings on the game with this name."""
         return Budget(regimen_for(game), self.seed, self.effort)
 

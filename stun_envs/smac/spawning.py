@@ -88,7 +88,7 @@ def read_scene(scene: Any, battlefield: Map, stats: NDArray, cells: NDArray) -> 
             try:
                 health, shield = np.array([previous[side]["health"], previous[side]["shield"]], np.float32)
                 units["before"][indices] = np.asarray_chkfinite((health + shield) * (health > 0)).reshape(len(indices))
-            except (KeyError, TypeError, ValueError):
+            except KeyError, TypeError, ValueError:
                 wanted = f'"health" and "shield", each with {len(indices)} numbers'
                 raise ValueError(f"the scene's previous {side} must hold {wanted}") from None
     return Scene(units, step)
