@@ -18,7 +18,11 @@ from stun_envs.smac.scoring import score
 MAX_GAMES = 64
 """Each env of a batch is a running copy of the game."""
 
-_INSTALL = 'pip install "git+https://github.com/oxwhirl/smac.git@d6aab33" "protobuf<3.21"'
+# SMAC and pysc2 ask for pygame, which has no build for this Python and would overwrite pygame-ce.
+_INSTALL = (
+    'pip install "protobuf<3.21" absl-py portpicker s2clientprotocol websocket-client && '
+    'pip install --no-deps "git+https://github.com/oxwhirl/smac.git@d6aab33" pysc2'
+)
 
 
 class StarCraftBatch(SmacBatch):

@@ -131,7 +131,7 @@ def test_a_missing_game_and_a_missing_map_are_told_apart(env, monkeypatch, failu
 
 
 def test_no_package_and_the_automl_package_are_told_apart(monkeypatch):
-    with pytest.raises(ImportError, match=r"needs the smac package of oxwhirl; run: pip install .git\+https"):
+    with pytest.raises(ImportError, match=r"smac package of oxwhirl; run: pip install .*--no-deps .git\+https"):
         smac_v0.parallel_env(backend="starcraft")
     automl = ModuleType("smac")
     automl.__path__ = []
