@@ -10,10 +10,10 @@ from pathlib import Path
 from benchmarks import settings
 
 
-def resident_megabytes(group: int) -> float:
-    """The sum over a process group. Shared libraries count once for each process, so this errs high."""
-    listing = subprocess.run(["ps", "-A", "-o", "pgid=,rss="], capture_output=True, text=True, check=True).stdout
-    return sum(int(rss) for pgid, rss in map(str.split, listing.splitlines()) if int(pgid) == group) / 1024
+def megabytes(group: int, measure: str) -> float:
+    """The sum over a process group. Shared libraries count for each process in `rss`, and once in `pss`."""
+    listing = subprocess.run(["ps", "-A", "-o", f"pgid=,{measure}="], capture_output=True, text=True, check=True).stdout
+    return sum(int(size) for pgid, size in map(str.split, listing.splitlines()) if int(pgid) == group) / 1024
 
 
 if __name__ == "__main__":
@@ -26,16 +26,16 @@ if __name__ == "__main__":
         parser.error(f"{arguments.out} exists, and a resumed run would look faster than it is")
     command = [Path(sys.executable).with_name("stun"), "train", arguments.env, "--out", arguments.out]
     command += ["--keep-checkpoints"]
-    start, peak = time.perf_counter(), 0.0
+    start, peaks = time.perf_counter(), {"rss": 0.0, "pss": 0.0}
     with subprocess.Popen(command, process_group=0) as process:
         try:
             while process.poll() is None:
-                peak = max(peak, resident_megabytes(process.pid))
-                time.sleep(0.5)
+                peaks = {measure: max(peak, megabytes(process.pid, measure)) for measure, peak in peaks.items()}
+                time.sleep(1)
         finally:
             process.kill()
     if process.returncode:
         sys.exit(process.returncode)
     name = Path(arguments.env).name.partition(":")[0].removeprefix("benchmarks.")
-    figures = {"seconds": time.perf_counter() - start, "peak megabytes": peak, "cores": os.process_cpu_count()}
+    figures = {"seconds": time.perf_counter() - start, "peak megabytes": peaks, "cores": os.process_cpu_count()}
     settings.report(f"training_cost_{name}", figures, arguments.save)
