@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -44,8 +44,18 @@ class Step:
     """float32 [E, N, k]: the part of the components that each seat causes"""
     extras: dict[str, NDArray]
     """Each [E]: a game's further results"""
-    final_observations: NDArray
-    """float32 [E, N, D]: what a finished env showed last; for the others, the same as `observations`"""
+    _replaced: tuple[NDArray, NDArray] | None = field(default=None, repr=False)
+    """The envs that restarted, and what they showed before"""
+
+    @property
+    def final_observations(self) -> NDArray:
+        """float32 [E, N, D]: what a finished env showed last; for the others, the same as `observations`."""
+        if self._replaced is None:
+            return self.observations
+        # Copied only when asked for: with large armies, that is a seventh of a step's time.
+        final, (envs, shown) = self.observations.copy(), self._replaced
+        final[envs] = shown
+        return final
 
 
 class View(NamedTuple):
@@ -185,7 +195,7 @@ class BatchEnv(ABC):
         credits = np.zeros((*view.active.shape, len(self.component_names)), np.float32)
         terminated, truncated = np.zeros((2, self.num_envs), bool)
         rewards, components, extras = credits.sum(2), credits.sum(1), self._first_extras()
-        return Step(*view, rewards, terminated, truncated, components, credits, extras, view.observations)
+        return Step(*view, rewards, terminated, truncated, components, credits, extras)
 
     def step(self, actions: ArrayLike) -> Step:
         """Take actions shaped as `blank_actions()`, and restart the envs that finish."""
@@ -203,13 +213,13 @@ class BatchEnv(ABC):
         truncated = np.empty(self.num_envs, bool)
         team_rewards = self.mixing(self._latents, components)
         _settle(team_rewards, terminated, self._max_cycles, self._ages, rewards, truncated)
-        return Step(*view, rewards, terminated, truncated, components, credits, extras, view[0])
+        return Step(*view, rewards, terminated, truncated, components, credits, extras)
 
     def restart_finished(self, step: Step) -> Step:
         """The second half of `step`: start the next episode of every env that `step` finished."""
         finished = (step.terminated | step.truncated).nonzero()[0]
         if len(finished):
-            step.observations = step.observations.copy()
+            step._replaced = finished, step.observations[finished]
             view = self._restart(finished, None)
             step.observations[finished], step.action_masks[finished], step.active[finished] = view
         return step

@@ -39,6 +39,7 @@ _SHORTEST_DELAY, _DELAY_SPAN = np.array([-1, 3], float32)
 # Ours: a blocked unit turns further each tick, and turns back once it is free.
 _SWERVES = 3
 _TURNS = np.array([(math.cos(0.7 * k), math.sin(0.7 * k)) for k in range(-_SWERVES, _SWERVES + 1)], float32)
+_NO_KEY = np.int64(2**62)
 _OVERSHOOT = float32(0.02)  # Into range, so that rounding cannot leave a unit just outside.
 
 
@@ -72,18 +73,18 @@ def _aim(unit: Record, target: int) -> None:
     unit.target = target
 
 
-@outlined
+@inlined
 def _nearest_foe(units: NDArray, stats: NDArray, n_allies: int, index: int, reach: float32) -> int:
     """The nearest foe that it can hit, if its edge is within `reach`."""
     unit, mine = units[uintp(index)], stats[uintp(index)]
-    best = _FAR
-    found: Index = NOBODY
+    # A key is the bits of the distance above the index. Its minimum needs no branch; that of floats would.
+    best = _NO_KEY
     for other in range(*_side(index, n_allies, len(units), False)):
         squared, limit = _squared(unit, units[other]), reach + mine.radius + stats[other].radius
-        nearer = (squared < best) & (squared <= limit * limit) & (units[other].health > 0)
-        nearer &= _can_hit(mine, stats[other])
-        best, found = (squared, np.intp(other)) if nearer else (best, found)
-    return found
+        fits = (squared <= limit * limit) & (units[other].health > 0) & _can_hit(mine, stats[other])
+        key = (np.int64(float32(squared).view(np.int32)) << 16) | np.int64(other)
+        best = min(best, key | (_NO_KEY * np.int64(~fits)))
+    return NOBODY if best == _NO_KEY else best & (2**16 - 1)
 
 
 @outlined
@@ -259,25 +260,30 @@ def _list_neighbours(units: NDArray, stats: NDArray, pairs: NDArray) -> Index:
 def _standing(unit: Record, beside_friend: bool) -> float32:
     """Of two units, the one that has stood longer holds its ground. An idle one makes way for a friend."""
     moves = (unit.step_x != 0) | (unit.step_y != 0)
-    return _ZERO if moves | (beside_friend & (unit.target < 0)) else _ONE + unit.still
+    return (_ONE + unit.still) * float32(~(moves | (beside_friend & (unit.target < 0))))
 
 
 @inlined
 def _separate(units: NDArray, stats: NDArray, n_allies: int, pairs: NDArray, count: int) -> None:
     """Add up the pushes that would part overlapping units. None is applied yet, so their order does not matter."""
-    for pair in range(count):
+    overlaps = uintp(0)
+    for pair in range(count):  # A list first: a branch here would be mispredicted half the time.
         i, j = uintp(pairs[pair, 0]), uintp(pairs[pair, 1])
         a, b, touching = units[i], units[j], stats[i].radius + stats[j].radius
-        squared = _squared(a, b)
-        if squared < touching * touching and min(a.health, b.health) > 0:
-            dx, dy = (a.x - b.x, a.y - b.y) if squared > _TINY else (float32(1e-3), _ZERO)
-            friends = (pairs[pair, 0] < n_allies) == (pairs[pair, 1] < n_allies)
-            share = _HALF + _HALF * np.sign(_standing(b, friends) - _standing(a, friends))
-            a.blocks += (share == 1) & (a.step_x * dx + a.step_y * dy < 0)
-            b.blocks += (share == 0) & (b.step_x * dx + b.step_y * dy > 0)
-            push = touching / math.sqrt(max(squared, _TINY)) - _ONE
-            a.push_x, a.push_y = a.push_x + dx * push * share, a.push_y + dy * push * share
-            b.push_x, b.push_y = b.push_x - dx * push * (_ONE - share), b.push_y - dy * push * (_ONE - share)
+        pairs[overlaps, 2], pairs[overlaps, 3] = i, j
+        overlaps += uintp((_squared(a, b) < touching * touching) & (a.health > 0) & (b.health > 0))
+    for pair in range(overlaps):
+        i, j = uintp(pairs[pair, 2]), uintp(pairs[pair, 3])
+        a, b, squared = units[i], units[j], _squared(units[i], units[j])
+        dx, dy = (a.x - b.x, a.y - b.y) if squared > _TINY else (float32(1e-3), _ZERO)
+        friends = (pairs[pair, 2] < n_allies) == (pairs[pair, 3] < n_allies)
+        ours, theirs = _standing(a, friends), _standing(b, friends)
+        share = _HALF * float32(np.int32(1 + (theirs > ours) - (theirs < ours)))
+        a.blocks += (theirs > ours) & (a.step_x * dx + a.step_y * dy < 0)
+        b.blocks += (theirs < ours) & (b.step_x * dx + b.step_y * dy > 0)
+        push = (stats[i].radius + stats[j].radius) / math.sqrt(max(squared, _TINY)) - _ONE
+        a.push_x, a.push_y = a.push_x + dx * push * share, a.push_y + dy * push * share
+        b.push_x, b.push_y = b.push_x - dx * push * (_ONE - share), b.push_y - dy * push * (_ONE - share)
 
 
 @inlined
@@ -315,8 +321,8 @@ def _give_way(unit: Record, mine: Record, cells: NDArray) -> None:
     if wedged:
         unit.x, unit.y = unit.from_x, unit.from_y
     meant = unit.step_x * unit.step_x + unit.step_y * unit.step_y
-    side, unit.still = np.sign(unit.swerve), _ZERO if meant > 0 else unit.still + _TICK
-    if wedged or dx * unit.step_x + dy * unit.step_y < -_HALF * meant:
+    side, unit.still = (unit.swerve > 0) - (unit.swerve < 0), (unit.still + _TICK) * float32(meant <= 0)
+    if wedged | (dx * unit.step_x + dy * unit.step_y < -_HALF * meant):
         side = side if side else (1 if unit.step_x * dy > unit.step_y * dx else -1)
         unit.swerve = unit.swerve + side if abs(unit.swerve) < _SWERVES else -side
     else:

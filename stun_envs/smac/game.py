@@ -64,7 +64,7 @@ class SimulatedBatch(SmacBatch):
     def __init__(self, num_envs: int, config: SmacConfig) -> None:
         super().__init__(num_envs, config)
         self._seeds = np.zeros((num_envs, 1), np.uint64)
-        self._pairs = np.zeros((len(self._stats) ** 2 // 2 + 1, 2), np.int16)
+        self._pairs = np.zeros((len(self._stats) ** 2 // 2 + 1, 4), np.int16)
         self._every_env = np.arange(num_envs)
 
     def _start(self, envs: NDArray, scene: spawning.Scene | None) -> View:
