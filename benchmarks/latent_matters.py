@@ -5,8 +5,9 @@ import argparse
 import numpy as np
 
 from benchmarks import settings
-from benchmarks.studies import CHOOSING, TESTING, Study, fixed_goals, relative_gain
+from benchmarks.studies import CHOOSING, TESTING, Study, relative_gain
 from stun_agents.bundle import Bundle
+from stun_agents.evaluation.arena import fixed_goals
 from stun_agents.evaluation.self_play import self_play_returns
 from stun_agents.training.surrogates import Surrogate
 
@@ -24,7 +25,9 @@ if __name__ == "__main__":
     whole = self_play_returns(task, [best, *told], latents, 256, TESTING)
     leanings = [policy.pursuing(goal) for goal in np.where(np.eye(3), 0.8, 0.1)]
     figures = {
-        "half the seats, beside told partners": relative_gain(half.told(latents), half.told(half.best_fixed_goal())),
+        "half the seats, beside told partners": relative_gain(
+            *map(half.returns, (half.arena.told(bundle), half.best_fixed()))
+        ),
         "every seat": relative_gain(whole[1:].diagonal()[:, None], whole[0][:, None]),
         "components per episode, by leaning": self_play_returns(task, leanings, np.eye(3), 256, TESTING),
     }

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks import settings
-from benchmarks.studies import Study, adaptation
+from benchmarks.studies import TESTING, Study, adaptation
 from stun_agents import train
 from stun_agents.bundle import Bundle
 from stun_agents.evaluation import statistics
@@ -28,21 +28,19 @@ def bundle_for(setting: str) -> Bundle:
 
 def reward_errors(study: Study) -> dict[str, Any]:
     """After 300 pairs, the error of the estimated reward over visited states, for each way to estimate."""
-    belief, mixing, match = study.beliefs([300])[300], study.bundle.mixing, study.match()
-    visited = np.stack([step.components for step in match.play(100)], 1)
-    truths = mixing(study.latents.repeat(study.seeds, 0)[:, None], visited)
-    guess = np.mean([mixing(latent, visited) for latent in study.bundle.inference.candidates[:256]], 0)
-    baseline = study.table(((guess - truths) ** 2).mean(1))
+    arena, belief = study.arena, study.beliefs([300])[300]
+    visited = np.stack([step.components for step in arena.match(study.bundle, TESTING).play(100)], 1)
+    baseline = np.square(arena.reward_errors(visited, study.bundle.inference.candidates[:256, None])).mean(2)
     figures = {}
     for estimate in ("map", "mean", "unbiased"):
-        errors = study.table(mixing(getattr(belief, estimate)[:, None], visited) - truths)
+        errors = arena.reward_errors(visited, getattr(belief, estimate)[None])
         squares = (errors**2).mean(2)
         figures[estimate] = {
             "bias": statistics.mean(errors.mean(2)),
             "rmse": statistics.bootstrap(lambda table: np.sqrt(table.mean()), squares),
             "rmse over the prior's": statistics.bootstrap(lambda a, b: np.sqrt(a.mean() / b.mean()), squares, baseline),
         }
-    return {"latent error": statistics.mean(study.errors(belief)), "reward": figures}
+    return {"latent error": statistics.mean(arena.errors(belief.mean)), "reward": figures}
 
 
 if __name__ == "__main__":

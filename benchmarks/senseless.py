@@ -56,7 +56,7 @@ if __name__ == "__main__":
     study = Study(settings.task_of("test"), Bundle.shipped("predator_prey"), list(map(Scripted, RULES)), seeds=64)
     belief = study.beliefs([300])[300]
     low, high = belief.interval(0.9)
-    tables = zip(RULES, study.table(belief.surprise), study.table((high - low).mean(1)), strict=True)
+    tables = zip(RULES, study.arena.table(belief.surprise), study.arena.table((high - low).mean(1)), strict=True)
     figures = {
         name: {"surprise": statistics.mean(surprise[None]), "above 0.9": (surprise > 0.9).mean(), "width": width.mean()}
         for name, surprise, width in tables

@@ -9,6 +9,7 @@ import numpy as np
 from benchmarks import settings
 from benchmarks.studies import TESTING, Study, adaptation, second_weight
 from stun_agents import partners
+from stun_agents.baseline import Baseline
 from stun_agents.bundle import Bundle, shipped_names
 from stun_agents.evaluation import statistics
 from stun_agents.evaluation.self_play import first_episodes
@@ -34,7 +35,7 @@ if __name__ == "__main__":
     parser.add_argument("maps", nargs="*", metavar="MAP", help="by default, those with a shipped teammate")
     parser.add_argument("--bundle", type=Path, help="by default, the shipped one")
     parser.add_argument("--split", default="test", choices=("tuning", "test"))
-    parser.add_argument("--blind", type=Path, help="a folder with what benchmarks.blind_policy made for each map")
+    parser.add_argument("--blind", type=Path, help="a folder with a `stun train --method mappo` for each map")
     parser.add_argument("--save", action="store_true", help="replace the figures in benchmarks/results")
     arguments = parser.parse_args()
     shipped = [name for name in settings.SMAC_STRANGERS if f"smac/{name}" in shipped_names()]
@@ -46,6 +47,6 @@ if __name__ == "__main__":
             "training": bundle.training,
             "told": {weight: told_alone(task, bundle, weight) for weight in (0, 0.25, 0.5, 0.75, 1)},
             **second_weight(study),
-            **adaptation(study, arguments.blind and Bundle.load(arguments.blind / name)),
+            **adaptation(study, arguments.blind and Baseline.load(arguments.blind / name)),
         }
         settings.report(f"smac_{name}", figures, arguments.save)

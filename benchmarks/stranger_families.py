@@ -6,6 +6,7 @@ Nothing here comes from a surrogate or from the teammate, and no surrogate has t
 from typing import Any
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 from sb3_contrib import MaskablePPO
 from scipy.stats import rankdata
@@ -23,8 +24,8 @@ Made = tuple[Network, Habits]
 _SHAPES = ([48, 48], [96, 40], [128], [40, 40, 40], [56, 56])
 
 
-def ppo(task: Task, latent: NDArray, rng: np.random.Generator, effort: float) -> Made:
-    """Stock PPO, or stock MaskablePPO where there are masks, sampling its actions."""
+def ppo(task: Task, latent: NDArray, rng: np.random.Generator, effort: float, start: Network | None = None) -> Made:
+    """Stock PPO, sampling its actions. Where there are masks it is MaskablePPO, which may go on from `start`."""
     settings = {
         "n_steps": int(rng.choice([20, 50])),
         "batch_size": 1280,
@@ -40,7 +41,7 @@ def ppo(task: Task, latent: NDArray, rng: np.random.Generator, effort: float) ->
         settings |= {"n_steps": 20, "gamma": float(rng.choice([0.97, 0.98, 0.99]))}
         envs = 384 // len(task.layout.agents)
         settings["batch_size"] = 5 * envs * len(task.layout.agents)
-        return _stock(MaskablePPO, task, latent, rng, envs, effort * 1e6, settings), Habits(temperature=1)
+        return _stock(MaskablePPO, task, latent, rng, envs, effort * 1e6, settings, start), Habits(temperature=1)
     return _stock(PPO, task, latent, rng, 64, effort * 2e6, settings), Habits(temperature=1)
 
 
@@ -94,9 +95,9 @@ def evolved(task: Task, latent: NDArray, rng: np.random.Generator, effort: float
     return Network((centre[:-1],), (centre[-1],), "ReLU"), Habits(temperature=0)
 
 
-def person_like(task: Task, latent: NDArray, rng: np.random.Generator, effort: float) -> Made:
+def person_like(task: Task, latent: NDArray, rng: np.random.Generator, effort: float, *start: Network) -> Made:
     """A trained policy that reacts late, keeps a key held, and slips."""
-    network, _ = (ppo if rng.random() < 0.5 or task.layout.masked else dqn)(task, latent, rng, effort)
+    network, _ = (ppo if rng.random() < 0.5 or task.layout.masked else dqn)(task, latent, rng, effort, *start)
     return network, Habits(
         0.5 * task.layout.masked, int(rng.integers(1, 3)), rng.uniform(0.1, 0.3), rng.uniform(0.02, 0.08)
     )
@@ -119,10 +120,13 @@ def _stock(
     num_envs: int,
     steps: float,
     settings: dict[str, Any],
+    start: Network | None = None,
 ) -> Network:
     shape, activation = _SHAPES[rng.integers(len(_SHAPES))], (nn.Tanh, nn.ReLU)[rng.integers(2)]
     if algorithm is DQN:
         activation = nn.ReLU  # SB3's own choice for DQN, which learns poorly here with tanh.
+    if start is not None:
+        shape, activation = [len(bias) for bias in start.biases[:-1]], getattr(nn, start.activation)
     model = algorithm(
         "MlpPolicy",
         BatchVecEnv(task.batch(num_envs, latent=latent)),
@@ -132,4 +136,8 @@ def _stock(
         **{"gamma": float(rng.choice([0.95, 0.96, 0.98, 0.99]))} | settings,
     )
     model.set_logger(Logger(None, []))
+    if start is not None:
+        layers = [*model.policy.mlp_extractor.policy_net[::2], model.policy.action_net]
+        for layer, weight, bias in zip(layers, start.weights, start.biases, strict=True):
+            layer.load_state_dict({"weight": torch.tensor(weight.T), "bias": torch.tensor(bias)})
     return actor_network(model.learn(int(steps), log_interval=None))

@@ -1,18 +1,21 @@
 """The measures of a teammate beside a set of strangers. Tables are [partners, seeds]."""
 
-import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from stun_agents import STUNTeammate
+from stun_agents.baseline import Baseline
 from stun_agents.bundle import Bundle
 from stun_agents.evaluation import statistics
-from stun_agents.evaluation.rollouts import Match, later_half
+from stun_agents.evaluation.arena import Arena
+from stun_agents.evaluation.rollouts import later_half
 from stun_agents.evaluation.self_play import random_partner, self_play_returns
+from stun_agents.evaluation.teammates import Teammate, Told
 from stun_agents.inference.belief import Belief
 from stun_agents.partners.network import NetworkPartner
 from stun_agents.task import Task
@@ -34,25 +37,14 @@ class Study:
     strangers: Sequence[NetworkPartner]
     seeds: int = 16
 
-    @property
-    def agents(self) -> list[str]:
-        """The teammate's seats."""
-        return later_half(self.task.layout.agents)
+    @cached_property
+    def arena(self) -> Arena:
+        """The strangers in their seats."""
+        return Arena(self.task, self.strangers, later_half(self.task.layout.agents), self.seeds)
 
-    @property
-    def latents(self) -> NDArray:
-        """[partners, size]"""
-        return np.array([stranger.latent for stranger in self.strangers])
-
-    def match(self, seed: int = TESTING, bundle: Bundle | None = None, **options: Any) -> Match:
-        """A new match; `options` go to the teammate."""
-        count = len(self.strangers) * self.seeds
-        mate = STUNTeammate(bundle or self.bundle, self.agents, seed, **options)
-        return Match(self.task.batch(count), mate.batched(count), self.strangers, seed)
-
-    def table(self, values: NDArray) -> NDArray:
-        """Values [E, ...] as [partners, seeds, ...]."""
-        return values.reshape(len(self.strangers), self.seeds, *values.shape[1:])
+    def teammate(self, **options: Any) -> STUNTeammate:
+        """The bundle with these options."""
+        return STUNTeammate(self.bundle, self.arena.agents, **options)
 
     def by_family(self, measure: Callable[..., Any], *tables: NDArray) -> dict[str, Any]:
         """`measure` of the pool, of the families that stock SB3 trained, and of each family."""
@@ -64,64 +56,27 @@ class Study:
 
     def beliefs(self, pairs: Sequence[int], **options: Any) -> dict[int, Belief]:
         """The belief in each env, when the partners there had given each number of pairs."""
-        match = self.match(**options)
-        theirs = [seat for seat in range(len(match.batch.agents)) if seat not in match.team.seats]
-        given, acting = np.zeros(match.batch.num_envs, int), len(theirs)
-        found: dict[int, dict[int, Belief]] = {count: {} for count in pairs}
-        while given.min() < max(pairs):
-            step, before, given = next(match.play(1)), given, given + acting
-            acting, belief = step.active[:, theirs].sum(1), match.team.belief
-            for count in pairs:
-                found[count] |= {env: belief[env] for env in ((before < count) & (given >= count)).nonzero()[0]}
-        return {count: Belief.join([each[env] for env in sorted(each)]) for count, each in found.items()}
+        match = self.arena.match(self.teammate(**options), TESTING)
+        found = match.after_pairs(pairs, lambda belief: np.fromiter(belief, object, match.batch.num_envs))
+        return {count: Belief.join(found[count]) for count in pairs}
 
-    def errors(self, belief: Belief) -> NDArray:
-        """The mean absolute error per coordinate."""
-        return np.abs(self.table(belief.mean) - self.latents[:, None]).mean(2)
-
-    def covered(self, belief: Belief) -> NDArray:
-        """The share of coordinates whose 90% interval holds the truth."""
-        low, high = map(self.table, belief.interval(0.9))
-        return ((low <= self.latents[:, None]) & (self.latents[:, None] <= high)).mean(2)
-
-    def returns(self, match: Match, episodes: int = EPISODES) -> NDArray:
+    def returns(self, teammate: Teammate, seed: int = TESTING) -> NDArray:
         """[partners, seeds, episodes]"""
-        return self.table(match.returns(episodes))
+        return self.arena.returns(teammate, seed, EPISODES)
 
-    def told(self, goals: NDArray, seed: int = TESTING, episodes: int = EPISODES) -> NDArray:
-        """Returns when told one goal, or one for each stranger."""
-        match = self.match(seed)
-        match.team.goal = goals if goals.ndim == 1 else goals.repeat(self.seeds, 0)
-        return self.returns(match, episodes)
-
-    def best_fixed_goal(self) -> NDArray:
-        """The best single goal: all are tried for one episode, and the six best for five more."""
-        goals = fixed_goals(self.bundle)
-        rough = np.array([self.told(goal, CHOOSING, 1).mean() for goal in goals])
-        return max(goals[rough.argsort()[-6:]], key=lambda goal: self.told(goal, CHOOSING, 6).mean())
-
-    def after_swaps(self, steps: int = 200, **options: Any) -> NDArray:
-        """[partners, seeds, steps]: the error after each stranger replaces others whose latents are far from its."""
-        rng, far = np.random.default_rng(0), np.abs(self.latents[:, None] - self.latents).sum(2) >= 0.6
-        curves = []
-        # The swaps fall at each quarter of an episode.
-        for before in (300, 325, 350, 375):
-            match = self.match(before, **options)
-            match.seat([self.strangers[rng.choice(row.nonzero()[0])] for row in far])
-            match.total_reward(before)
-            match.seat(self.strangers)
-            curves.append(np.stack([self.errors(match.team.belief) for _ in match.play(steps)], 2))
-        return np.concatenate(curves, 1)
+    def best_fixed(self) -> Told:
+        """The bundle with its best single goal."""
+        return Told(self.bundle, self.arena.best_fixed_goal(self.bundle, CHOOSING, 6))
 
     def false_alarms(self, steps: int = 2000) -> NDArray:
         """Changes detected in `steps` steps beside a steady partner."""
-        match = self.match()
+        match = self.arena.match(self.bundle, TESTING)
         match.total_reward(steps)
-        return self.table(match.team.belief.changes)
+        return self.arena.table(match.team.belief.changes)
 
     def strength(self, episodes: int = 128) -> NDArray:
         """[partners, 1]: told each stranger's latent and holding every seat, the way from random to the best."""
-        task, latents = self.task, self.latents
+        task, latents = self.task, self.arena.latents
         best = self_play_returns(task, self.strangers, latents, episodes, CHOOSING).argmax(0)
         floor, *others = self_play_returns(task, [random_partner(task), *self.strangers], latents, episodes, TESTING)
         told = [Surrogate(self.bundle.policy, task.lens, None, 0).pursuing(latent) for latent in latents]
@@ -129,30 +84,22 @@ class Study:
         return ((ours - floor) / (np.array(others)[best, np.arange(len(best))] - floor))[:, None]
 
 
-def fixed_goals(bundle: Bundle) -> NDArray:
-    """The simplex on a grid of 0.1. Where that is not the range, or is too large, 256 even draws and their mean."""
-    size, candidates = bundle.mixing.size, bundle.inference.candidates
-    if bundle.mixing.name != "linear" or size > 4:
-        return np.vstack([candidates[:256], candidates.mean(0)])
-    return np.array([tenths for tenths in itertools.product(range(11), repeat=size) if sum(tenths) == 10]) / 10
-
-
 def relative_gain(better: NDArray, worse: NDArray) -> statistics.Estimate:
     """The gain in pooled return, as a share of the size of the worse one."""
     return statistics.bootstrap(lambda a, b: (a - b).mean() / abs(b.mean()), better, worse)
 
 
-def adaptation(study: Study, blind: Bundle | None = None) -> dict[str, Any]:
+def adaptation(study: Study, blind: Baseline | None = None) -> dict[str, Any]:
     """Returns when inferring, told and fixed, and the gap closed. `blind` was trained without goals."""
-    goal = study.best_fixed_goal()
-    inferring, told, at_goal = study.returns(study.match()), study.told(study.latents), study.told(goal)
+    best = study.best_fixed()
+    inferring, told, at_goal = map(study.returns, (study.bundle, study.arena.told(study.bundle), best))
     tables, fixed = {"inferring": inferring, "told": told, "best fixed goal": at_goal}, at_goal
     if blind is not None:
-        tables["blind policy"] = study.returns(study.match(TESTING, blind, goal=goal))
-        if study.returns(study.match(CHOOSING, blind, goal=goal)).mean() > study.told(goal, CHOOSING).mean():
+        tables["blind policy"] = study.returns(blind)
+        if study.returns(blind, CHOOSING).mean() > study.returns(best, CHOOSING).mean():
             fixed = tables["blind policy"]
     return {
-        "best fixed goal": goal,
+        "best fixed goal": best.goals,
         "baseline": "best fixed goal" if fixed is at_goal else "blind policy",
         "returns": {name: study.by_family(statistics.mean, table) for name, table in tables.items()},
         "told over best fixed goal": relative_gain(told, at_goal),
@@ -165,17 +112,17 @@ def adaptation(study: Study, blind: Bundle | None = None) -> dict[str, Any]:
 def second_weight(study: Study) -> dict[str, Any]:
     """With two components: how well the second weight is inferred after 300 pairs."""
     belief, candidates = study.beliefs([300])[300], study.bundle.inference.candidates
-    low, high = (study.table(bound[:, 1]) for bound in belief.interval(0.9))
-    errors = study.errors(belief)
-    prior = np.abs(candidates.mean(0) - study.latents).mean(1, keepdims=True).repeat(study.seeds, 1)
-    each = zip(study.strangers, study.table(belief.mean[:, 1]), low, high, strict=True)
+    low, high = (study.arena.table(bound[:, 1]) for bound in belief.interval(0.9))
+    errors = study.arena.errors(belief.mean)
+    prior = np.abs(candidates.mean(0) - study.arena.latents).mean(1, keepdims=True).repeat(study.seeds, 1)
+    each = zip(study.strangers, study.arena.table(belief.mean[:, 1]), low, high, strict=True)
     return {
         "error": statistics.mean(errors),
         "error over the prior's": statistics.bootstrap(lambda ours, its: ours.mean() / its.mean(), errors, prior),
         "width": statistics.mean(high - low),
         "prior's width": np.ptp(np.quantile(candidates[:, 1], (0.05, 0.95))),
-        "coverage": statistics.mean(study.covered(belief)),
-        "surprise": statistics.mean(study.table(belief.surprise)),
+        "coverage": statistics.mean(study.arena.covered(*belief.interval(0.9))),
+        "surprise": statistics.mean(study.arena.table(belief.surprise)),
         "true weight, mean, low, high": {
             stranger.name: [stranger.latent[1], *np.mean(beliefs, 1)] for stranger, *beliefs in each
         },

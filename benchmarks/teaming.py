@@ -10,6 +10,7 @@ import numpy as np
 from benchmarks import settings
 from benchmarks.studies import Study, adaptation
 from stun_agents import partners
+from stun_agents.baseline import Baseline
 from stun_agents.bundle import Bundle
 from stun_agents.evaluation import statistics
 
@@ -23,15 +24,15 @@ def accuracy(study: Study) -> dict[str, Any]:
     def each(measure: Any) -> dict[int, Any]:
         return {pairs: study.by_family(statistics.mean, measure(belief)) for pairs, belief in beliefs.items()}
 
-    prior = np.abs(study.bundle.inference.candidates.mean(0) - study.latents).mean(1, keepdims=True)
+    prior = np.abs(study.bundle.inference.candidates.mean(0) - study.arena.latents).mean(1, keepdims=True)
     return {
         "prior's error": statistics.mean(prior),
-        "error": each(study.errors),
-        "coverage": each(study.covered),
-        "surprising": each(lambda belief: study.table(belief.surprise) > 0.9),
+        "error": each(lambda belief: study.arena.errors(belief.mean)),
+        "coverage": each(lambda belief: study.arena.covered(*belief.interval(0.9))),
+        "surprising": each(lambda belief: study.arena.table(belief.surprise) > 0.9),
         "Eq. 3 as printed": {
-            "error": few.by_family(statistics.mean, few.errors(printed)),
-            "coverage": few.by_family(statistics.mean, few.covered(printed)),
+            "error": few.by_family(statistics.mean, few.arena.errors(printed.mean)),
+            "coverage": few.by_family(statistics.mean, few.arena.covered(*printed.interval(0.9))),
         },
     }
 
@@ -44,10 +45,10 @@ def tracking(study: Study) -> dict[str, Any]:
         estimate = statistics.bootstrap(statistics.recovery, errors)
         return [None if np.isinf(steps) else steps for steps in estimate]
 
-    curves = few.after_swaps()
+    curves = few.arena.after_swaps(few.bundle)
     return {
         "recovery": few.by_family(recovery, curves),
-        "recovery with the queue": recovery(few.after_swaps(window="queue")),
+        "recovery with the queue": recovery(few.arena.after_swaps(few.teammate(window="queue"))),
         "error after a swap": {step: curves[..., step - 1].mean() for step in (10, 25, 50, 100, 200)},
         "false alarms in 2,000 steps": few.by_family(statistics.mean, few.false_alarms()),
     }
@@ -56,7 +57,7 @@ def tracking(study: Study) -> dict[str, Any]:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--bundle", type=Path, help="by default, the shipped one")
-    parser.add_argument("--blind", type=Path, help="what benchmarks.blind_policy made")
+    parser.add_argument("--blind", type=Path, help="what `stun train --method mappo` made")
     parser.add_argument("--split", default="tuning", choices=("tuning", "test"))
     parser.add_argument("--save", metavar="NAME", help="keep the figures in benchmarks/results")
     arguments = parser.parse_args()
@@ -67,7 +68,7 @@ if __name__ == "__main__":
         "training": bundle.training,
         **accuracy(main),
         **tracking(main),
-        **adaptation(main, arguments.blind and Bundle.load(arguments.blind)),
+        **adaptation(main, arguments.blind and Baseline.load(arguments.blind)),
         "strength": main.by_family(statistics.mean, main.strength()),
     }
     settings.report(arguments.save, figures, bool(arguments.save))

@@ -20,12 +20,13 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("env")
     parser.add_argument("out", type=Path, help="a new folder")
+    parser.add_argument("--effort", default="1")
     parser.add_argument("--save", action="store_true", help="replace the figures in benchmarks/results")
     arguments = parser.parse_args()
     if arguments.out.exists():
         parser.error(f"{arguments.out} exists, and a resumed run would look faster than it is")
     command = [Path(sys.executable).with_name("stun"), "train", arguments.env, "--out", arguments.out]
-    command += ["--keep-checkpoints"]
+    command += ["--keep-checkpoints", "--effort", arguments.effort]
     start, peaks = time.perf_counter(), {"rss": 0.0, "pss": 0.0}
     with subprocess.Popen(command, process_group=0) as process:
         try:
@@ -38,4 +39,4 @@ if __name__ == "__main__":
         sys.exit(process.returncode)
     name = Path(arguments.env).name.partition(":")[0].removeprefix("benchmarks.")
     figures = {"seconds": time.perf_counter() - start, "peak megabytes": peaks, "cores": os.process_cpu_count()}
-    settings.report(f"training_cost_{name}", figures, arguments.save)
+    settings.report(f"training_cost_{name}", figures | {"effort": float(arguments.effort)}, arguments.save)

@@ -8,11 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from stun_agents import partners
+    from stun_agents.evaluation.run import evaluate
     from stun_agents.logs.files import read_log, write_log
     from stun_agents.logs.log import Log
     from stun_agents.logs.recording import record
     from stun_agents.partners.seated import with_partners
     from stun_agents.reading import infer
+    from stun_agents.reproduction.run import reproduce
     from stun_agents.single_agent import to_gymnasium
     from stun_agents.teammate import STUNTeammate
     from stun_agents.training.pipeline import train
@@ -22,10 +24,12 @@ __all__ = [
     "BatchVecEnv",
     "Log",
     "STUNTeammate",
+    "evaluate",
     "infer",
     "partners",
     "read_log",
     "record",
+    "reproduce",
     "to_gymnasium",
     "train",
     "with_partners",
@@ -36,6 +40,8 @@ _HOMES = {
     "BatchVecEnv": "training.vec_env",
     "STUNTeammate": "teammate",
     "train": "training.pipeline",
+    "evaluate": "evaluation.run",
+    "reproduce": "reproduction.run",
     "Log": "logs.log",
     "read_log": "logs.files",
     "write_log": "logs.files",

@@ -13,6 +13,7 @@ from stun_agents.inference.model import InferenceModel
 from stun_agents.lenses import Lens, lens_from_tree
 from stun_agents.networks import Network
 from stun_agents.partners.protocol import Seat
+from stun_agents.task import Task
 from stun_envs.batch import Layout
 from stun_envs.checks import check_choice, check_names
 from stun_envs.mixing import Mixing, make_mixing
@@ -36,6 +37,14 @@ class TrainedFor:
     action_count: int
     unit_rows: list[Any] | None = None
     seat_shapes: list[Any] | None = None
+
+    @classmethod
+    def of(cls, task: Task) -> Self:
+        """What training on `task` is for."""
+        layout = task.layout
+        seats = max((task.batch(1, variant).agents for variant in range(len(task.variants))), key=len)
+        options, sizes = storage.as_json(layout.options), storage.as_json(vars(task.lens))
+        return cls(layout.name, layout.version, options, list(layout.agents), seats, **sizes)
 
     @cached_property
     def lens(self) -> Lens:
@@ -93,12 +102,7 @@ class Bundle:
         """Write the bundle. The manifest comes last, so a folder that has one is whole."""
         storage.write_tree(folder / "policy.safetensors", "bundle", self.policy.to_tree())
         storage.write_tree(folder / "inference.safetensors", "bundle", self.inference.to_tree())
-        manifest = {
-            "trained_for": dataclasses.asdict(self.trained_for),
-            "mixing": {"name": self.mixing.name, **dataclasses.asdict(self.mixing)},
-            "training": self.training,
-        }
-        storage.write_json(folder / MANIFEST, "bundle", manifest)
+        storage.write_json(folder / MANIFEST, "bundle", manifest_of(self.trained_for, self.mixing, self.training))
 
     @classmethod
     def load(cls, folder: Path) -> Self:
@@ -135,6 +139,12 @@ class Bundle:
         """The bundle that ships for the env called `name`."""
         check_choice("pretrained teammate", name, shipped_names())
         return cls.load(_SHIPPED / name)
+
+
+def manifest_of(trained_for: TrainedFor, mixing: Mixing, training: dict[str, Any]) -> dict[str, Any]:
+    """What a saved agent says about itself."""
+    described = {"name": mixing.name, **dataclasses.asdict(mixing)}
+    return {"trained_for": dataclasses.asdict(trained_for), "mixing": described, "training": training}
 
 
 def shipped_names() -> list[str]:

@@ -66,6 +66,11 @@ class Network:
         bias = self.biases[0] - centre @ weight
         return type(self)((weight, *self.weights[1:]), (bias, *self.biases[1:]), self.activation)
 
+    def given(self, last: NDArray) -> Self:
+        """This network with its last inputs fixed at `last`."""
+        kept, fixed = np.split(self.weights[0], [self.inputs - len(last)])
+        return type(self)((kept, *self.weights[1:]), (self.biases[0] + last @ fixed, *self.biases[1:]), self.activation)
+
     def mixed_by(self, matrix: NDArray) -> Self:
         """The network whose outputs are this one's times `matrix`."""
         weights, biases = ((*arrays[:-1], arrays[-1] @ matrix) for arrays in (self.weights, self.biases))

@@ -49,7 +49,8 @@ class STUNTeammate:
         self.agents = list(check_names("seat", agents, bundle.trained_for.seats))
         if not self.agents:
             raise ValueError(f"give the teammate at least one seat of: {', '.join(bundle.trained_for.seats)}")
-        self._estimator = make_estimator(bundle.inference, bundle.mixing, configure(InferenceConfig, inference))
+        self.inference = configure(InferenceConfig, inference)
+        self._estimator = make_estimator(bundle.inference, bundle.mixing, self.inference)
         self._rng = np.random.default_rng(seed)
         self._team = BatchedTeammate(bundle, self._estimator, self.agents, 1, self._rng, single=True)
         self._team.goal = goal
@@ -157,7 +158,15 @@ class STUNTeammate:
 
     def batched(self, num_envs: int) -> BatchedTeammate:
         """The same teammate on a batch's arrays, with a belief for each env, starting from the prior."""
-        team = BatchedTeammate(self.bundle, self._estimator, self.agents, num_envs, self._rng.spawn(1)[0])
+        return self._batched(self.agents, num_envs, self._rng.spawn(1)[0])
+
+    def team(self, agents: Sequence[str], num_envs: int, seed: int) -> BatchedTeammate:
+        """As `batched`, in other seats and with its own seed. `evaluate` calls this."""
+        seats = check_names("seat", agents, self.bundle.trained_for.seats)
+        return self._batched(seats, num_envs, np.random.default_rng(seed).spawn(1)[0])
+
+    def _batched(self, agents: Sequence[str], num_envs: int, rng: np.random.Generator) -> BatchedTeammate:
+        team = BatchedTeammate(self.bundle, self._estimator, agents, num_envs, rng)
         team.seat_names = list(self._team.seat_names)
         team.goal = self.goal if self._team.is_told else None
         return team

@@ -143,6 +143,7 @@ class BatchEnv(ABC):
         self.max_cycles = max_cycles
         self._action_counts = np.array([getattr(space, "n", 0) for space in layout.action_spaces.values()], np.int64)
         self._streams: Streams | None = None  # Made at the first reset, so that copies of an env differ.
+        self._alike = 1
         self._episodes = np.zeros(num_envs, np.int64)
         self._ages = np.zeros(num_envs, np.int64)
         self._latents = np.zeros((num_envs, self.mixing.size), np.float32)
@@ -180,15 +181,17 @@ class BatchEnv(ABC):
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> Step:
         """Start every env's next episode or, with a seed, its first.
 
-        `options` may hold this episode's "latent" and a "scene" to start from. Other keys are
-        ignored, as PettingZoo requires.
+        `options` may hold this episode's "latent", a "scene" to start from, and "alike": until the next reset,
+        so many envs in a row get the same starts. Other keys are ignored, as PettingZoo requires.
         """
+        check_count("alike", alike := options.get("alike", 1) if options else 1, 1, self.num_envs)
         latent, scene = (options.get("latent"), options.get("scene")) if options else (None, None)
         latents = None if latent is None else self.mixing.check(latent, self.num_envs)
         scene = None if scene is None else self._check_scene(scene)
         if seed is not None or self._streams is None:
             self._streams = Streams(seed)
             self._episodes[:] = 0
+        self._alike = alike
         view = self._restart(np.arange(self.num_envs), scene)
         if latents is not None:
             self._latents[:] = latents
@@ -264,7 +267,7 @@ class BatchEnv(ABC):
 
     def _uniforms(self, envs: NDArray, size: int, purpose: Purpose = Purpose.START) -> NDArray:
         assert self._streams is not None
-        return self._streams.uniforms(purpose, envs, self._episodes[envs], size)
+        return self._streams.uniforms(purpose, envs // self._alike, self._episodes[envs], size)
 
     def _restart(self, envs: NDArray, scene: Any) -> View:
         drawn = self.mixing.from_uniforms(self._uniforms(envs, self.mixing.size, Purpose.LATENT))

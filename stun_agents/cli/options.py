@@ -5,6 +5,9 @@ from typing import Annotated, Any
 
 import typer
 
+Env = Annotated[str, typer.Argument(help="The env, such as predator_prey, smac/5m_vs_6m or module:factory.")]
+Workers = Annotated[int | None, typer.Option(help="Processes; by default one per core, up to 8.")]
+Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run the jobs on this Dask cluster.")]
 Seed = Annotated[int, typer.Option(min=0, help="Seeds everything that is random.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 EnvOptions = Annotated[
@@ -31,9 +34,11 @@ def parse_partners(assignments: list[str] | None, env: str, trust: bool) -> dict
     return {seat: from_spec(spec, env, trust=trust) for seat, spec in specs.items()}
 
 
-def parse_options(assignments: list[str] | None) -> dict[str, Any]:
+def parse_options(
+    assignments: list[str] | None, usage: str = "--set takes NAME=VALUE, such as n_prey=5"
+) -> dict[str, Any]:
     """["n_prey=5", "components=greedy,safety"] as the env's keywords."""
-    texts = _split(assignments, "--set takes NAME=VALUE, such as n_prey=5")
+    texts = _split(assignments, usage)
     return {name: _value(text) for name, text in texts.items()}
 
 

@@ -7,16 +7,17 @@ from typing import Annotated
 import typer
 
 import stun_agents
-from stun_agents.cli.options import AsJson, EnvOptions, Seed, parse_options
+from stun_agents.cli.options import AsJson, Env, EnvOptions, Seed, Workers, parse_options
 
 
 def train(
-    env: Annotated[str, typer.Argument(help="The env, such as predator_prey, smac/5m_vs_6m or module:factory.")],
+    env: Env,
     out: Annotated[Path, typer.Option(metavar="DIR", help="A new folder, or that of a run to resume.")],
     options: EnvOptions = None,
     effort: Annotated[float, typer.Option(help="Scales the training; 1 takes 10 to 20 minutes on 2 cores.")] = 1.0,
+    method: Annotated[str, typer.Option(help="A baseline in place of STUN, such as mappo or recurrent.")] = "stun",
     seed: Seed = 0,
-    workers: Annotated[int | None, typer.Option(help="Processes; by default one per core, up to 8.")] = None,
+    workers: Workers = None,
     keep_checkpoints: Annotated[
         bool, typer.Option("--keep-checkpoints", help="Keep the surrogates and demonstrations.")
     ] = False,
@@ -30,7 +31,10 @@ def train(
         workers=workers,
         keep_checkpoints=keep_checkpoints,
         effort=effort,
+        method=method,
         seed=seed,
     )
     hint = f"The bundle is ready: STUNTeammate.load({str(folder)!r}, agents=[...])"
+    if not (folder / "bundle.json").exists():
+        hint = f"The baseline is ready for `stun evaluate {env} --teammate {folder}`"
     print(json.dumps({"bundle": str(folder)}) if as_json else hint)

@@ -1,1 +1,1 @@
-"""Rollouts beside partners, and the measures taken on them."""
+"""Teammates beside partners: rollouts, the measures taken on them, and reports."""

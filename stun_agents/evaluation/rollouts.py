@@ -1,11 +1,11 @@
-"""The one rollout: a batched teammate beside a crowd of partners."""
+"""The one rollout: a team beside a crowd of partners."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from stun_agents.batched_teammate import BatchedTeammate
 from stun_agents.partners import Partner
 from stun_agents.partners.crowd import Crowd
 from stun_envs import BatchEnv, Step
@@ -19,32 +19,59 @@ def later_half(agents: Sequence[str]) -> list[str]:
 class Match:
     """`team` in its seats of `batch`, and `partners` in the rest, each in an equal block of envs.
 
-    Matches with the same seed and number of envs have the same start states.
+    The team is a `Crowd`, or has the `act` and `observe` of a batched teammate. Its seats are `agents`, or its own.
+    Matches with the same seed and number of envs have the same start states; so have `alike` envs in a row.
     """
 
-    def __init__(self, batch: BatchEnv, team: BatchedTeammate, partners: Sequence[Partner], seed: int) -> None:
+    def __init__(
+        self,
+        batch: BatchEnv,
+        team: Any,
+        partners: Sequence[Partner],
+        seed: int,
+        agents: Sequence[str] | None = None,
+        alike: int = 1,
+    ) -> None:
         self.batch, self.team = batch, team
+        self.seats = [batch.agents.index(agent) for agent in agents or team.agents]
         self._seeds = np.random.default_rng(seed)
-        self._step = batch.reset(seed)
+        self._step = batch.reset(seed, {"alike": alike})
         self.seat(partners)
 
     def seat(self, partners: Sequence[Partner]) -> None:
         """Swap the partners at once; the env's latents become theirs. The teammate is not told."""
-        others = [agent for agent in self.batch.agents if agent not in self.team.agents]
+        others = [agent for seat, agent in enumerate(self.batch.agents) if seat not in self.seats]
         self._crowd = Crowd(self.batch, partners, others, int(self._seeds.integers(2**31)))
         self.batch.set_latent(self._crowd.latents)
 
     def play(self, steps: int) -> Iterator[Step]:
         """Yield each of the next `steps` steps, after the teammate has observed it."""
+        team = self.team
         for _ in range(steps):
             step = self._step
             actions = self.batch.blank_actions()
             actions[:, self._crowd.seats] = self._crowd.act(step)
-            actions[:, self.team.seats] = self.team.act(step.observations, step.action_masks)
-            if not self.team.is_told:
-                self.team.observe(step.observations, actions, step.action_masks, step.active)
+            if isinstance(team, Crowd):
+                actions[:, self.seats] = team.act(step)
+            else:
+                actions[:, self.seats] = self._checked(team.act(step.observations, step.action_masks), actions)
+                if not getattr(team, "is_told", False):
+                    team.observe(step.observations, actions, step.action_masks, step.active)
             self._step = self.batch.step(actions)
             yield self._step
+
+    def after_pairs(self, counts: Sequence[int], read: Callable[[Any], NDArray]) -> dict[int, NDArray]:
+        """For each count, `read(belief)` [E, ...], taken in each env when its partners had given so many pairs."""
+        given, acting = np.zeros(self.batch.num_envs, int), np.full(self.batch.num_envs, len(self._crowd.seats))
+        found: dict[int, NDArray] = {}
+        while given.min() < max(counts):
+            step, before, given = next(self.play(1)), given, given + acting
+            acting = step.active[:, self._crowd.seats].sum(1)
+            for count in counts:
+                if (due := (before < count) & (given >= count)).any():
+                    values = read(self.team.belief)
+                    found.setdefault(count, values.copy())[due] = values[due]
+        return found
 
     def play_episodes(self, episodes: int) -> Iterator[tuple[Step, NDArray]]:
         """Play until each env has finished so many episodes. With each step comes its episode [E], from 0.
@@ -71,3 +98,9 @@ class Match:
     def total_reward(self, steps: int) -> NDArray:
         """[E]: the team's reward, summed over the next `steps` steps."""
         return sum((step.rewards[:, 0] for step in self.play(steps)), np.zeros(self.batch.num_envs))
+
+    def _checked(self, taken: Any, actions: NDArray) -> NDArray:
+        own, wanted = np.asarray(taken), (len(actions), len(self.seats), *actions.shape[2:])
+        if own.shape != wanted or not np.can_cast(own.dtype, actions.dtype, "same_kind"):
+            raise ValueError(f"a team must act with {actions.dtype} of shape {wanted}, not {own.dtype} {own.shape}")
+        return own

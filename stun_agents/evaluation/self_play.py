@@ -36,3 +36,12 @@ def self_play_returns(task: Task, partners: Sequence[Partner], latents: NDArray,
         for step, running in first_episodes(batch, Crowd(batch, [partner], batch.agents, seed), seed):
             returns[row] += batch.mixing(latents[:, None], step.components[running]).sum(1) / episodes
     return returns
+
+
+def own_returns(task: Task, partners: Sequence[Partner], games: int, seed: int) -> NDArray:
+    """[partners, games]: each team's returns under its own latent."""
+    batch = task.batch(len(partners) * games)
+    team = Crowd(batch, partners, batch.agents, seed)
+    batch.set_latent(team.latents)
+    rewards = [step.rewards[:, 0] * running for step, running in first_episodes(batch, team, seed)]
+    return np.sum(rewards, 0).reshape(len(partners), games)

@@ -19,7 +19,7 @@ def write(log: Log, file: IO[bytes], header: bool = True) -> None:
     own, actions = widths[log.agent], log.actions.reshape(len(log), -1)
     columns = {"episode": log.episode, "step": log.step}
     table = {name: pl.Series(values) for name, values in columns.items()}
-    table["agent"] = pl.Series([_as_text(name) for name in log.agents])[log.agent]
+    table["agent"] = pl.Series([as_text(name) for name in log.agents])[log.agent]
     if not widths[:, 1].all():
         table["action"] = _blanked(np.where(own[:, 1], 0, actions[:, 0]).astype(np.int64), own[:, 1] > 0)
     for prefix, kind, values in (
@@ -49,6 +49,7 @@ def _blanked(values: NDArray, empty: NDArray) -> pl.Series:
     return column.scatter(empty.nonzero()[0], None) if empty.any() else column
 
 
-def _as_text(name: str) -> str:
+def as_text(name: str) -> str:
+    """A name as a spreadsheet will leave it."""
     plain = name[:1].isalpha() and name.lower() not in ("true", "false") and name == name.strip()
     return name if plain else TEXT_MARK + name

@@ -49,6 +49,7 @@ class Crowd:
         if batch.num_envs % len(partners):
             raise ValueError(f"{batch.num_envs} envs do not split evenly among {len(partners)} partners")
         seeds = np.random.SeedSequence(seed).generate_state(len(partners)).tolist()
+        self.agents = list(agents)
         self.seats = [batch.agents.index(agent) for agent in agents]
         self._plays = [seat_in_all(each, batch, self.seats, own) for each, own in zip(partners, seeds, strict=True)]
         self._partners = partners

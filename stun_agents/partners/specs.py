@@ -39,7 +39,11 @@ def from_spec(spec: str, env: str = "predator_prey", *, trust: bool = False) -> 
         raise ValueError(
             f"unknown partner {spec!r}; give keyboard, stranger:NAME, module:name, or a .zip, .onnx or .th file"
         )
-    named = import_named(spec)
+    return as_partner(import_named(spec), spec)
+
+
+def as_partner(named: object, name: str) -> Partner:
+    """A partner, an SB3 model, a torch module or a function of an observation, as a partner."""
     if isinstance(named, Partner):
         return named
     if hasattr(named, "policy") and hasattr(named, "predict"):
@@ -47,5 +51,5 @@ def from_spec(spec: str, env: str = "predator_prey", *, trust: bool = False) -> 
     if "torch" in sys.modules and isinstance(named, sys.modules["torch"].nn.Module):
         return from_torch(named)
     if not callable(named):
-        raise ValueError(f"{spec} is a {type(named).__name__}; name a partner, a model, a module or a function")
+        raise ValueError(f"{name} is a {type(named).__name__}; name a partner, a model, a module or a function")
     return from_function(named)

@@ -19,6 +19,8 @@ class TrainConfig:
     seed: int = 0
     effort: float = 1.0
     """Scales the steps of the policy and, except above 1 on SMAC, the surrogates and the estimator"""
+    method: str = "stun"
+    """What to train: STUN's teammate, or a baseline or an ablation that gets the same steps and surrogates"""
 
     def __post_init__(self) -> None:
         check_count("seed", self.seed, 0, 2**31 - 1)

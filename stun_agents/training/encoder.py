@@ -24,17 +24,23 @@ def latent_units(task: Task) -> tuple[NDArray, float]:
     return task.scales.centre[task.lens.size :], float(task.scales.spread[task.lens.size :].mean())
 
 
+def pair_units(task: Task) -> tuple[NDArray, NDArray]:
+    """The centre and spread that standardise an encoded pair."""
+    size, actions = task.lens.pair_shape
+    centre = np.concatenate([task.scales.centre[:size], np.zeros(actions, np.float32)])
+    spread = np.concatenate([task.scales.spread[:size], np.full(actions, 0.5, np.float32)])
+    return centre, spread
+
+
 def train_encoder(task: Task, streams: Streams, rows: NDArray, steps: int, seed: list[int]) -> Encoder:
     """Train on the streams numbered `rows`."""
     rng = np.random.default_rng(seed)
     (size, actions), latent_size = task.lens.pair_shape, task.layout.mixing.size
-    centre = np.concatenate([task.scales.centre[:size], np.zeros(actions, np.float32)])
-    spread = np.concatenate([task.scales.spread[:size], np.full(actions, 0.5, np.float32)])
+    centre, spread = pair_units(task)
     origin, unit = latent_units(task)
     targets = torch.tensor((streams.latents - origin) / unit)
     senseless = torch.tensor(streams.senseless, dtype=torch.float32)
-    with private_random_state():
-        torch.manual_seed(int(rng.integers(2**31)))
+    with private_random_state(int(rng.integers(2**31))):
         pair = torch_mlp([size + actions, _HIDDEN, _FEATURES])
         head = torch_mlp([_FEATURES + 1, _HIDDEN, _HIDDEN, 2 * latent_size + 1])
         detector = torch_mlp([2 * (_FEATURES + 1) + 3 * latent_size, _HIDDEN, _HIDDEN // 2, 1])
@@ -42,7 +48,7 @@ def train_encoder(task: Task, streams: Streams, rows: NDArray, steps: int, seed:
     def loss(step: int) -> torch.Tensor:
         length = _CROPS[step % len(_CROPS)]
         chosen = rng.choice(rows, _PAIRS_PER_STEP // (2 * length))
-        pairs, present = _crop(task, streams, chosen, length, rng)
+        pairs, present = crop(task, streams, chosen, length, rng)
         features = pair(torch.from_numpy((pairs - centre) / spread)).relu().reshape(len(chosen), 2 * length, -1)
         masks = torch.from_numpy(_window_masks(streams.crowds[chosen], length, rng) * present[:, None])
         sums = torch.cat([masks @ features, masks.sum(2, keepdim=True)], 2)
@@ -55,7 +61,7 @@ def train_encoder(task: Task, streams: Streams, rows: NDArray, steps: int, seed:
     return Encoder(Network.from_torch(pair).on_raw_inputs(centre, spread), *map(Network.from_torch, (head, detector)))
 
 
-def _crop(
+def crop(
     task: Task, streams: Streams, chosen: NDArray, length: int, rng: np.random.Generator
 ) -> tuple[NDArray, NDArray]:
     """Encoded pairs of `length` steps from each chosen stream, through one of the env's symmetries; and which count."""

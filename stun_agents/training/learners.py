@@ -1,20 +1,22 @@
-"""SB3's PPO and DQN, set up for thousands of slots."""
+"""The learners, set up for thousands of slots."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import torch
-from stable_baselines3 import DQN, PPO
+from stable_baselines3 import A2C, DQN, PPO
 from stable_baselines3.common.logger import Logger
 from torch import nn
 
 from stun_agents.networks import Network
 from stun_agents.partners.sb3 import actor_network
 from stun_agents.task import Task
-from stun_agents.training.ppo import BatchedPPO, CentralCriticPolicy
+from stun_agents.training.coma import COMA, COMAPolicy
+from stun_agents.training.ppo import BatchedA2C, BatchedPPO, CentralCriticPolicy
+from stun_agents.training.practice import PracticeTable
 from stun_agents.training.regimens import LearnerConfig
-from stun_agents.training.vec_env import Table, TablesVecEnv
+from stun_agents.training.vec_env import TablesVecEnv
 
 
 class Learner:
@@ -23,36 +25,38 @@ class Learner:
     def __init__(
         self,
         task: Task,
-        tables: Sequence[Table],
+        tables: Sequence[PracticeTable],
         config: LearnerConfig,
         seed: int,
         device: str = "cpu",
     ) -> None:
         self._task = task
-        on_policy = config.algorithm == "ppo"
+        on_policy = config.algorithm != "dqn"
         env = TablesVecEnv(tables, flag_timeouts=not on_policy)
-        network = {
+        network: dict[str, Any] = {
             "net_arch": list(config.hidden),
             "activation_fn": getattr(nn, config.activation),
             "optimizer_kwargs": {"eps": 1e-5, "fused": True},
         }
         shared: dict[str, Any] = {"gamma": config.gamma, "seed": seed, "device": device}
-        self.model: PPO | DQN
+        self._inputs = tables[0].actor_inputs
+        self.model: PPO | A2C | DQN
         if on_policy:
+            network |= {"actor_inputs": self._inputs, "masked": task.layout.masked, "halved": config.halved}
+            shared |= {"n_steps": config.rollout_steps, "gae_lambda": config.gae_lambda, "ent_coef": config.entropy}
+        as_ppo_does: dict[str, Any] = {"use_rms_prop": False, "normalize_advantage": True}
+        if config.algorithm == "ppo":
             rollout = env.num_envs * config.rollout_steps
             minibatches = max(1, round(rollout / config.minibatch))
+            size = rollout // max(n for n in range(1, minibatches + 1) if rollout % n == 0)
             self.model = BatchedPPO(
-                CentralCriticPolicy,
-                env,
-                n_steps=config.rollout_steps,
-                batch_size=rollout // max(n for n in range(1, minibatches + 1) if rollout % n == 0),
-                n_epochs=config.epochs,
-                gae_lambda=config.gae_lambda,
-                ent_coef=config.entropy,
-                policy_kwargs=network
-                | {"actor_inputs": len(task.scales.centre), "masked": task.layout.masked, "halved": config.halved},
-                **shared,
+                CentralCriticPolicy, env, batch_size=size, n_epochs=config.epochs, policy_kwargs=network, **shared
             )
+        elif config.algorithm == "a2c":
+            self.model = BatchedA2C(CentralCriticPolicy, env, policy_kwargs=network, **as_ppo_does, **shared)
+        elif config.algorithm == "coma":
+            network["action_columns"] = tables[0].action_columns
+            self.model = COMA(COMAPolicy, env, policy_kwargs=network, **as_ppo_does, **shared)
         else:
             self.model = DQN(
                 "MlpPolicy",
@@ -84,11 +88,13 @@ class Learner:
         model.learn(steps, log_interval=None, reset_num_timesteps=False)  # type: ignore[arg-type]
 
     def actor(self, sees_goal: bool) -> Network:
-        """The policy alone, on raw features followed by a raw goal."""
+        """The policy alone, on raw features followed by a raw goal and any memory."""
         network, scales = actor_network(self.model), self._task.scales
         if not sees_goal:
-            network.weights[0][self._task.lens.size :] = 0  # These inputs were always 0, so they are untrained.
-        return network.on_raw_inputs(scales.centre, scales.spread)
+            # These inputs were always 0, so they are untrained.
+            network.weights[0][self._task.lens.size : len(scales.centre)] = 0
+        memory = (0, self._inputs - len(scales.centre))
+        return network.on_raw_inputs(np.pad(scales.centre, memory), np.pad(scales.spread, memory, constant_values=1))
 
     def to_tree(self) -> dict[str, Any]:
         """The weights and the optimiser's moments."""

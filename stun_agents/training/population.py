@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 
 from stun_agents.random_state import private_random_state
 from stun_agents.task import Task
+from stun_agents.training.company import Alone
 from stun_agents.training.config import Budget
 from stun_agents.training.learners import Learner
-from stun_agents.training.practice import Alone, Lesson, PracticeTable
+from stun_agents.training.practice import Lesson, PracticeTable
 from stun_agents.training.regimens import LearnerConfig
 from stun_agents.training.surrogates import Surrogate, save_surrogates
 

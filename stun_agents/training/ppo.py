@@ -1,11 +1,12 @@
-"""SB3's PPO with a centralised critic, and without its per-slot Python loops. The update is SB3's own."""
+"""SB3's PPO and A2C with a centralised critic, and without their per-slot Python loops. The updates are SB3's own."""
 
 from typing import Any, Self
 
 import torch
-from stable_baselines3 import PPO
+from stable_baselines3 import A2C, PPO
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.distributions import CategoricalDistribution, Distribution
+from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
 from stable_baselines3.common.policies import ActorCriticPolicy
 from stable_baselines3.common.torch_layers import MlpExtractor
 from torch import nn
@@ -15,21 +16,21 @@ class _Categorical(CategoricalDistribution):
     """Keeps actions on the first axis: torch reduces over a short last axis many times slower."""
 
     def proba_distribution(self, action_logits: torch.Tensor) -> Self:
-        self._log_probs = action_logits.T.contiguous().log_softmax(0)
+        self.log_probs = action_logits.T.contiguous().log_softmax(0)
         return self
 
     def log_prob(self, actions: torch.Tensor) -> torch.Tensor:
-        return self._log_probs.gather(0, actions[None])[0]
+        return self.log_probs.gather(0, actions[None])[0]
 
     def entropy(self) -> torch.Tensor:
-        return -(self._log_probs.exp() * self._log_probs).sum(0)
+        return -(self.log_probs.exp() * self.log_probs).sum(0)
 
     def sample(self) -> torch.Tensor:
-        below = self._log_probs[:-1].exp().cumsum(0)
+        below = self.log_probs[:-1].exp().cumsum(0)
         return (below <= torch.rand_like(below[0])).sum(0)
 
     def mode(self) -> torch.Tensor:
-        return self._log_probs.argmax(0)
+        return self.log_probs.argmax(0)
 
 
 class _LocalActor(MlpExtractor):
@@ -100,11 +101,19 @@ class _Bootstrap(BaseCallback):
         return True
 
 
-class BatchedPPO(PPO):
-    """PPO for a `TablesVecEnv` that does not flag its timeouts."""
+class _Batched(OnPolicyAlgorithm):
+    """A learner for a `TablesVecEnv` that does not flag its timeouts."""
 
     def _init_callback(self, callback: Any, progress_bar: bool = False) -> BaseCallback:
         return super()._init_callback([_Bootstrap(), *([callback] if callback else [])], progress_bar)
 
     def _update_info_buffer(self, infos: Any, dones: Any = None) -> None:
         """Our infos hold no episode statistics to collect."""
+
+
+class BatchedPPO(PPO, _Batched):
+    """PPO on tables."""
+
+
+class BatchedA2C(A2C, _Batched):
+    """A2C on tables."""

@@ -4,9 +4,8 @@ Play comes in sittings as long as the env's time limit, in which each env keeps 
 So every latent gets the same number of steps, although some make for much longer episodes.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 from gymnasium import spaces
@@ -14,54 +13,11 @@ from numpy.typing import NDArray
 
 from stun_agents.networks import as_rows
 from stun_agents.task import Task
+from stun_agents.training.company import Company, favour
 from stun_agents.training.vec_env import SlotStep, Table, flatten
 from stun_envs import BatchEnv, Step
-from stun_envs.mixing import Mixing
 
-_RIVAL_DRAWS = 5
 _ALL_FOR_THE_TEAM = 0.7
-
-
-class Company(Protocol):
-    """Whoever plays the seats that do not learn."""
-
-    @property
-    def seats(self) -> Sequence[int]:
-        """Their indices."""
-
-    def cast(self) -> tuple[NDArray, NDArray]:
-        """Choose partners for a sitting; return each env's latent, and our goal there."""
-
-    def act(self, step: Step) -> NDArray:
-        """Actions [E, len(seats), ...] for the step after `step`."""
-
-
-@dataclass(frozen=True)
-class Alone:
-    """No company: every seat learns, and is told the latent. That is `latent`, or a draw from the prior."""
-
-    batch: BatchEnv
-    rng: np.random.Generator
-    latent: NDArray | None = None
-    favoured: str | None = None
-    """Some envs then keep, of several draws, the latent that pays most for this component"""
-    favouring: float = 0.0
-    """The share of those envs"""
-    seats: Sequence[int] = ()
-
-    def cast(self) -> tuple[NDArray, NDArray]:
-        """A latent for each env, twice."""
-        count, mixing = self.batch.num_envs, self.batch.mixing
-        latents = mixing.sample(self.rng, count) if self.latent is None else np.tile(self.latent, (count, 1))
-        if self.favoured is not None:
-            draws = np.stack([latents, *(mixing.sample(self.rng, count) for _ in range(_RIVAL_DRAWS))])
-            best = _favour(mixing, self.favoured, draws).argmax(0)
-            latents = draws[best * (self.rng.random(count) < self.favouring), np.arange(count)]
-        return latents, latents
-
-    def act(self, step: Step) -> NDArray:
-        """No actions."""
-        return self.batch.blank_actions()[:, :0]
 
 
 @dataclass(frozen=True)
@@ -79,6 +35,10 @@ class Lesson:
     """Append the allowed choices, on an env that has masks"""
     favoured: str | None = None
     """A component that takes teamwork: `team_share` rises to 1 as the latent comes to weigh it"""
+    memory: int = 0
+    """Append this many numbers of a recurrent memory, which the company gives in place of a goal"""
+    shows_actions: bool = False
+    """Append, for the critic, the mean of the other seats' last actions"""
 
 
 class PracticeTable(Table):
@@ -93,8 +53,12 @@ class PracticeTable(Table):
         self._ours = ours if self._theirs else slice(None)  # A slice copies nothing.
         self._masked = lesson.shows_masks and task.layout.masked
         self.size = batch.num_envs * len(ours) * task.lens.heads
-        width = len(task.scales.centre) + self._masked * task.lens.choices
+        self.actor_inputs = len(task.scales.centre) + lesson.memory
+        self._taken = np.zeros((batch.num_envs, len(batch.agents), task.lens.action_count), np.float32)
+        width = self.actor_inputs + self._masked * task.lens.choices + lesson.shows_actions * self._taken.shape[2]
         width += lesson.central_critic * (batch.mixing.size + task.scales.overview_size)
+        end = width - self._masked * task.lens.choices
+        self.action_columns = slice(end - lesson.shows_actions * self._taken.shape[2], end)
         self.observation_space = spaces.Box(-np.inf, np.inf, (width,), np.float32)
         self.action_space = spaces.Discrete(task.lens.choices)
 
@@ -108,6 +72,8 @@ class PracticeTable(Table):
         joint = self.batch.blank_actions()
         joint[:, self._ours] = self._viewer.choose(actions).reshape(len(joint), -1, *self._lens.action_shape)
         joint[:, self._theirs] = self._company.act(self._step)
+        if self._lesson.shows_actions:
+            self._taken = (joint[..., None] == np.arange(self._taken.shape[2])).astype(np.float32)
         self._step = step = self.batch.advance(joint)
         rewards = self._rewards(step)
         self._steps_left -= 1
@@ -127,10 +93,13 @@ class PracticeTable(Table):
         self.batch.set_latent(self._latents)
         self._shares = np.full((len(goals), 1), self._lesson.team_share, np.float32)
         if self._lesson.favoured is not None:
-            favour = _favour(self.batch.mixing, self._lesson.favoured, self._latents)[:, None]
-            self._shares += (1 - self._shares) * (favour / _ALL_FOR_THE_TEAM).clip(max=1) ** 2
+            share = favour(self.batch.mixing, self._lesson.favoured, self._latents)[:, None]
+            self._shares += (1 - self._shares) * (share / _ALL_FOR_THE_TEAM).clip(max=1) ** 2
         centre, spread = self._scales.centre[self._features :], self._scales.spread[self._features :]
-        told = [(goals - centre) / spread * self._lesson.sees_goal]
+        if self._lesson.memory:
+            told = [np.zeros_like(self._latents), goals]
+        else:
+            told = [(goals - centre) / spread * self._lesson.sees_goal]
         self._told = np.hstack(told + [(self._latents - centre) / spread] * self._lesson.central_critic)[:, None]
 
     def _rewards(self, step: Step) -> NDArray:
@@ -144,7 +113,7 @@ class PracticeTable(Table):
         return (rewards * (3 * (1 - self._lesson.gamma) / size)).repeat(self._lens.heads, 1)
 
     def _inputs(self, step: Step) -> tuple[NDArray, NDArray]:
-        """Features, goal, latent, overview and allowed choices, as far as the lesson has them; and the last alone."""
+        """Features, goal, memory, latent, overview, actions and allowed choices, as the lesson asks; and the last."""
         seen = (as_rows(values[:, self._ours]) for values in (step.observations, step.action_masks))
         features, allowed = self._viewer.look(*seen)
         assert allowed is not None
@@ -155,13 +124,9 @@ class PracticeTable(Table):
         if self._lesson.central_critic:
             overviews = self.batch.overviews()[:, self._ours].repeat(self._lens.heads, 1)
             inputs[..., overview : overview + overviews.shape[2]] = overviews
+        if self._lesson.shows_actions:
+            others = self._taken.sum(1, keepdims=True) - self._taken[:, self._ours]
+            inputs[..., self.action_columns] = others / (len(self.batch.agents) - 1)
         if self._masked:
             rows[:, -allowed.shape[1] :] = allowed
         return rows, allowed
-
-
-def _favour(mixing: Mixing, component: str, latents: NDArray) -> NDArray:
-    """For latents [..., size], the share of the prior that pays less for `component`."""
-    alone = np.add(mixing.centres, np.equal(mixing.components, component) * mixing.scales)
-    prior = mixing.sample(np.random.default_rng(0), 256)
-    return np.searchsorted(np.sort(mixing(prior, alone)), mixing(latents, alone)) / len(prior)

@@ -1,7 +1,7 @@
 """Demonstrators: surrogates that we train, and agents whose latents the user knows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
@@ -36,13 +36,7 @@ class Surrogate:
 
     def pursuing(self, goal: NDArray) -> NetworkPartner:
         """This surrogate with its goal fixed."""
-        weight, bias = self.network.weights[0], self.network.biases[0]
-        network = replace(
-            self.network,
-            weights=(weight[: -len(goal)], *self.network.weights[1:]),
-            biases=(bias + goal @ weight[-len(goal) :], *self.network.biases[1:]),
-        )
-        return NetworkPartner(network, Habits(temperature=float(self.samples)), goal, lens=self.lens)
+        return NetworkPartner(self.network.given(goal), Habits(temperature=float(self.samples)), goal, lens=self.lens)
 
     def seat(self, batch: BatchEnv, seats: Sequence[int], latents: NDArray, rng: np.random.Generator) -> Play:
         """Play `seats`, in each env with its own latent and way of choosing."""

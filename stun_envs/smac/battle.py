@@ -74,7 +74,7 @@ def _aim(unit: Record, target: int) -> None:
 
 
 @inlined
-def _nearest_foe(units: NDArray, stats: NDArray, n_allies: int, index: int, reach: float32) -> int:
+def _nearest_foe(units: NDArray, stats: NDArray, n_allies: int, index: int, reach: float32) -> Index:
     """The nearest foe that it can hit, if its edge is within `reach`."""
     unit, mine = units[uintp(index)], stats[uintp(index)]
     # A key is the bits of the distance above the index. Its minimum needs no branch; that of floats would.

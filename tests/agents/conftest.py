@@ -1,3 +1,5 @@
+from concurrent.futures import Executor, Future
+
 import numpy as np
 import pytest
 
@@ -34,3 +36,19 @@ def play():
         return record
 
     return run
+
+
+@pytest.fixture(scope="session")
+def serial():
+    """An executor that runs each job at once, in this process."""
+
+    class Serial(Executor):
+        def submit(self, function, /, *arguments):
+            future = Future()
+            try:
+                future.set_result(function(*arguments))
+            except Exception as error:
+                future.set_exception(error)
+            return future
+
+    return Serial()

@@ -8,10 +8,11 @@ from stun_agents import BatchVecEnv
 from stun_agents.evaluation.self_play import self_play_returns
 from stun_agents.random_state import private_random_state
 from stun_agents.task import Task
+from stun_agents.training.company import Alone
 from stun_agents.training.learners import Learner
 from stun_agents.training.policy import faster_device
 from stun_agents.training.ppo import BatchedPPO, _Categorical
-from stun_agents.training.practice import Alone, Lesson, PracticeTable
+from stun_agents.training.practice import Lesson, PracticeTable
 from stun_agents.training.regimens import LearnerConfig, Regimen
 from stun_agents.training.surrogates import Surrogate
 from stun_agents.training.vec_env import Table, TablesVecEnv
@@ -93,7 +94,7 @@ def test_only_the_critic_sees_the_state_and_the_true_latent():
     model = learner(Lesson(central_critic=True)).model
     inputs = torch.tensor(model.env.reset())
     altered = torch.cat([inputs[:, :23], -inputs[:, 23:]], 1)
-    logits = [model.policy.get_distribution(x)._log_probs for x in (inputs, altered)]
+    logits = [model.policy.get_distribution(x).log_probs for x in (inputs, altered)]
     assert torch.equal(*logits)
     assert not torch.equal(model.policy.predict_values(inputs), model.policy.predict_values(altered))
 

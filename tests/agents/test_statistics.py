@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -26,3 +28,62 @@ def test_gap_closed_pools_returns_and_is_undefined_without_a_gap():
 @pytest.mark.parametrize(("curve", "steps"), [([0.3, 0.1, 0.2, 0.1, 0.1], 4), ([0.1, 0.1], 1), ([0.1, 0.3], np.inf)])
 def test_recovery_counts_until_the_mean_error_stays_low(curve, steps):
     assert statistics.recovery(np.array([curve]) + np.array([[0.05], [-0.05]])) == steps
+
+
+def test_the_interquartile_mean_is_scipys_trimmed_mean():
+    values = np.random.default_rng(0).exponential(size=(23, 3))
+    np.testing.assert_allclose(statistics.interquartile_mean(values), stats.trim_mean(values, 0.25))
+
+
+@pytest.mark.parametrize("over", ["partners", "games"])
+def test_the_stratified_interval_is_scipys(over):
+    # SciPy resamples each of several samples apart. The strata differ so much that ignoring them would show.
+    samples = np.random.default_rng(0).exponential(size=(3, 80)) + np.array([[0], [1], [9]])
+    table, strata = (samples.reshape(-1, 1, 1), np.repeat(list("abc"), 80))
+    if over == "games":
+        table, strata = samples[..., None], list("abc")
+    for ours, theirs in (
+        (np.mean, np.mean),
+        (statistics.interquartile_mean, partial(stats.trim_mean, proportiontocut=0.25)),
+    ):
+        expected = stats.bootstrap(
+            samples,
+            lambda *parts, axis, f=theirs: f(np.concatenate(parts, axis), axis=axis),
+            method="percentile",
+            rng=0,
+        )
+        found = statistics.bootstrap(lambda drawn, f=ours: f(drawn.ravel()), table, strata=strata)
+        assert found == pytest.approx((theirs(samples.ravel()), *expected.confidence_interval), abs=0.015)
+
+
+@pytest.mark.parametrize(
+    ("strata", "runs", "partner_spread", "run_spread"),
+    [(np.arange(40) // 8, 1, 1, 0), ([0] * 8, 1, 1, 0), (np.arange(8), 1, 0, 0), (np.arange(40) // 8, 3, 1, 0.1)],
+    ids=["families", "few partners", "fixed partners", "three runs"],
+)
+def test_intervals_cover_as_often_as_they_claim(strata, runs, partner_spread, run_spread):
+    rng, count, worlds = np.random.default_rng(0), len(strata), 600
+    offsets = 3.0 * np.array(strata)[:, None, None, None]
+    table = offsets + rng.standard_normal((count, 4, runs, worlds))
+    table += partner_spread * rng.standard_normal((count, 1, 1, worlds)) + run_spread * rng.standard_normal(
+        (runs, worlds)
+    )
+    _, low, high = statistics.bootstrap(lambda drawn: drawn.mean((0, 1, 2)), table.astype(np.float32), strata=strata)
+    assert 0.925 <= np.mean((low <= offsets.mean()) & (offsets.mean() <= high)) <= 0.98
+
+
+def test_runs_that_disagree_widen_the_interval():
+    table = np.broadcast_to([0.0, 1.0], (8, 4, 2))
+    assert statistics.bootstrap(np.mean, table, strata=[0] * 8) == (0.5, 0, 1)
+
+
+def test_normalised_scores_are_those_of_the_papers_first_table():
+    stun = [1.10, 2.38, 3.73, 2.43, 2.25, 2.12, 2.22, 2.08]
+    aggressive = [0.99, 2.19, 3.88, 2.08, 2.19, 1.95, 2.05, 1.87]
+    coma = [0.84, 1.83, 2.68, 1.80, 2.06, 2.18, 1.79, 1.55]
+    scores = statistics.normalised_scores(np.column_stack([stun, aggressive, coma])).mean(0)
+    assert scores[:2].round(1).tolist() == [99.2, 92.1]
+    assert statistics.normalised_scores(np.array([[-2.0, -6.0], [-10.0, -10.0]]), -10).tolist() == [
+        [100, 50],
+        [100, 100],
+    ]

@@ -78,7 +78,7 @@ def test_a_killed_run_leaves_no_worker_and_resumes_to_the_same_bundle(trained, t
         while not done.exists():
             assert process.poll() is None
             time.sleep(0.05)
-        with pytest.raises(FileExistsError, match="another run is training"):
+        with pytest.raises(FileExistsError, match="another run is using"):
             train("predator_prey", tmp_path, options=OPTIONS, effort=EFFORT)
         process.kill()
     deadline = time.monotonic() + 20

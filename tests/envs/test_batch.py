@@ -128,3 +128,12 @@ def test_any_integer_type_and_layout_of_actions_plays_alike(dtype):
         batch.reset(seed=0)
         results.append(batch.step(given).observations.tobytes())
     assert len(set(results)) == 1
+
+
+def test_envs_that_are_alike_get_the_starts_of_a_smaller_batch():
+    small, large = batch_env(2, max_cycles=1), batch_env(6, max_cycles=1)
+    firsts = small.reset(3), large.reset(3, {"alike": 3})
+    seconds = small.step(small.blank_actions()), large.step(large.blank_actions())
+    for few, many in (firsts, seconds):
+        np.testing.assert_array_equal(many.observations, few.observations.repeat(3, 0))
+    np.testing.assert_array_equal(large.reset(3).observations[:2], firsts[0].observations)

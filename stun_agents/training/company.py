@@ -1,0 +1,115 @@
+"""Who plays the seats that do not learn, and what the learners are then told."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from stun_agents.partners.crowd import turn_of
+from stun_agents.training.methods import Method, centre
+from stun_agents.training.surrogates import Demonstrator
+from stun_envs import BatchEnv, Step
+from stun_envs.mixing import Mixing
+
+_RIVAL_DRAWS = 5
+_TOLD = 0.4
+
+
+class Company(Protocol):
+    """Whoever plays the seats that do not learn."""
+
+    @property
+    def seats(self) -> Sequence[int]:
+        """Their indices."""
+
+    def cast(self) -> tuple[NDArray, NDArray]:
+        """Choose partners for a sitting; return each env's latent, and our goal there."""
+
+    def act(self, step: Step) -> NDArray:
+        """Actions [E, len(seats), ...] for the step after `step`."""
+
+
+@dataclass(frozen=True)
+class Alone:
+    """No company: every seat learns, and is told the latent. That is `latent`, or a draw from the prior."""
+
+    batch: BatchEnv
+    rng: np.random.Generator
+    latent: ArrayLike | None = None
+    favoured: str | None = None
+    """Some envs then keep, of several draws, the latent that pays most for this component"""
+    favouring: float = 0.0
+    """The share of those envs"""
+    seats: Sequence[int] = ()
+
+    def cast(self) -> tuple[NDArray, NDArray]:
+        """A latent for each env, twice."""
+        count, mixing = self.batch.num_envs, self.batch.mixing
+        latents = mixing.sample(self.rng, count) if self.latent is None else np.tile(self.latent, (count, 1))
+        if self.favoured is not None:
+            draws = np.stack([latents, *(mixing.sample(self.rng, count) for _ in range(_RIVAL_DRAWS))])
+            best = favour(mixing, self.favoured, draws).argmax(0)
+            latents = draws[best * (self.rng.random(count) < self.favouring), np.arange(count)]
+        return latents, latents
+
+    def act(self, step: Step) -> NDArray:
+        """No actions."""
+        return self.batch.blank_actions()[:, :0]
+
+
+@dataclass(frozen=True)
+class Guesses:
+    """Windows of the demonstrators: whose each was, its true latent, and the goal or memory made of it."""
+
+    demonstrators: NDArray
+    latents: NDArray
+    goals: NDArray
+
+
+class Surrogates:
+    """Seats one demonstrator at a table for each sitting. With no `seats`, it only deals out the guesses."""
+
+    def __init__(
+        self,
+        batch: BatchEnv,
+        seats: Sequence[int],
+        demonstrators: Sequence[Demonstrator],
+        guesses: Guesses,
+        method: Method,
+        rng: np.random.Generator,
+    ) -> None:
+        self._batch, self.seats, self._rng = batch, seats, rng
+        self._demonstrators, self._guesses, self._method = demonstrators, guesses, method
+        self._middling = np.square(guesses.latents - centre(batch.mixing)).sum(1).argmin()
+
+    def cast(self) -> tuple[NDArray, NDArray]:
+        """The latents of the demonstrator, unless the method pays by others."""
+        guesses, method, rng, count = self._guesses, self._method, self._rng, self._batch.num_envs
+        if not self.seats:
+            rows = rng.integers(len(guesses.latents), size=count)
+            return guesses.latents[rows], guesses.goals[rows]
+        if method.partners == "fixed":
+            index, rows = guesses.demonstrators[self._middling], np.full(count, self._middling)
+        else:
+            index = rng.choice(guesses.demonstrators)
+            rows = rng.choice((guesses.demonstrators == index).nonzero()[0], count)
+        latents = guesses.latents[rows]
+        self._play = self._demonstrators[index].seat(self._batch, self.seats, latents, rng)
+        if method.latent is not None or method.partners != "matched":
+            return Alone(self._batch, rng, method.latent).cast()
+        if method.shown == "memory":
+            return latents, guesses.goals[rows]
+        return latents, np.where(rng.random((count, 1)) < _TOLD, latents, guesses.goals[rows])
+
+    def act(self, step: Step) -> NDArray:
+        """The demonstrator's actions."""
+        return self._play(*turn_of(step, self.seats)) if self.seats else self._batch.blank_actions()[:, :0]
+
+
+def favour(mixing: Mixing, component: str, latents: NDArray) -> NDArray:
+    """For latents [..., size], the share of the prior that pays less for `component`."""
+    alone = np.add(mixing.centres, np.equal(mixing.components, component) * mixing.scales)
+    prior = mixing.sample(np.random.default_rng(0), 256)
+    return np.searchsorted(np.sort(mixing(prior, alone)), mixing(latents, alone)) / len(prior)
