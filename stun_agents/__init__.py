@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from stun_agents import partners
     from stun_agents.evaluation.run import evaluate
+    from stun_agents.imitation.run import imitate
     from stun_agents.logs.files import read_log, write_log
     from stun_agents.logs.log import Log
     from stun_agents.logs.recording import record
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from stun_agents.reading import infer
     from stun_agents.reproduction.run import reproduce
     from stun_agents.single_agent import to_gymnasium
+    from stun_agents.team_play import record_episodes
     from stun_agents.teammate import STUNTeammate
     from stun_agents.training.pipeline import train
     from stun_agents.training.vec_env import BatchVecEnv
@@ -25,10 +27,12 @@ __all__ = [
     "Log",
     "STUNTeammate",
     "evaluate",
+    "imitate",
     "infer",
     "partners",
     "read_log",
     "record",
+    "record_episodes",
     "reproduce",
     "to_gymnasium",
     "train",
@@ -42,6 +46,8 @@ _HOMES = {
     "train": "training.pipeline",
     "evaluate": "evaluation.run",
     "reproduce": "reproduction.run",
+    "imitate": "imitation.run",
+    "record_episodes": "team_play",
     "Log": "logs.log",
     "read_log": "logs.files",
     "write_log": "logs.files",

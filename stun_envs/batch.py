@@ -1,7 +1,7 @@
 """The batched env protocol: episodes, latents, rewards and auto-reset, shared by every game."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -11,12 +11,18 @@ from numpy.typing import ArrayLike, NDArray
 
 from stun_envs.checks import check_count
 from stun_envs.compiling import kernel
-from stun_envs.mixing import Mixing
+from stun_envs.mixing import NO_LATENT, Mixing
 from stun_envs.seats import SeatShape
 from stun_envs.streams import Purpose, Streams
 
 MAX_SEATS = 2**22
 """The most seats in one batch: envs times agents."""
+
+MAX_OBSERVATION_BYTES = 2**32
+"""The largest array of observations that one step may return."""
+
+Script = Callable[[NDArray], NDArray]
+"""One seat's actions [B], from its observations [B, D]."""
 
 
 @dataclass(slots=True)
@@ -125,7 +131,12 @@ class Layout:
     masked: bool = False
     """Whether a mask may forbid an action"""
     seat_shapes: tuple[SeatShape, ...] | None = None
-    """Given for an env that is not ours, whose seats may differ or act continuously"""
+    """Given where seats may differ or act continuously, or observations are of any size"""
+
+    @property
+    def has_latent(self) -> bool:
+        """Otherwise each seat is paid its own reward."""
+        return self.mixing != NO_LATENT
 
 
 class BatchEnv(ABC):
@@ -133,7 +144,10 @@ class BatchEnv(ABC):
 
     def __init__(self, num_envs: int, layout: Layout, max_cycles: int, latent: ArrayLike | None) -> None:
         check_count("num_envs", num_envs, 1, MAX_SEATS // len(layout.agents))
+        widest = max(space.shape[0] for space in layout.observation_spaces.values())
+        check_count("num_envs", num_envs, 1, MAX_OBSERVATION_BYTES // (4 * widest * len(layout.agents)))
         self.num_envs = num_envs
+        self._own_rewards = not layout.has_latent
         self.layout = layout
         self.agents = list(layout.agents)
         self.observation_spaces = layout.observation_spaces
@@ -216,6 +230,8 @@ class BatchEnv(ABC):
         truncated = np.empty(self.num_envs, bool)
         team_rewards = self.mixing(self._latents, components)
         _settle(team_rewards, terminated, self._max_cycles, self._ages, rewards, truncated)
+        if self._own_rewards:
+            rewards = credits[..., 0] * len(self.agents)
         return Step(*view, rewards, terminated, truncated, components, credits, extras)
 
     def restart_finished(self, step: Step) -> Step:
@@ -236,6 +252,14 @@ class BatchEnv(ABC):
         """float32 [E, N, S]: what a critic should know of the state, for each seat. By default, all of it."""
         return self.states()[:, None].repeat(len(self.agents), 1)
 
+    def expert(self, agent: str) -> Script | None:
+        """How the game's scripted expert plays this seat, if it has one."""
+        return None
+
+    def masks_of(self, observations: NDArray) -> NDArray | None:
+        """The masks [B, A] that go with observations [B, D], in a game where those decide them."""
+        return None
+
     def close(self) -> None:  # noqa: B027  Most games hold nothing.
         """Release what the game holds outside this process."""
 
@@ -254,20 +278,21 @@ class BatchEnv(ABC):
         """Apply checked actions; return the view, components, credits, terminated and extras, all new."""
 
     @abstractmethod
-    def _check_scene(self, scene: Any) -> Any: ...
-
-    @abstractmethod
     def _states(self) -> NDArray: ...
 
     @abstractmethod
     def _draw(self, env: int, is_teammate: Sequence[bool]) -> NDArray: ...
+
+    def _check_scene(self, scene: Any) -> Any:
+        raise ValueError(f"{self.layout.name} cannot start from a scene")
 
     def _first_extras(self) -> dict[str, NDArray]:
         return {}
 
     def _uniforms(self, envs: NDArray, size: int, purpose: Purpose = Purpose.START) -> NDArray:
         assert self._streams is not None
-        return self._streams.uniforms(purpose, envs // self._alike, self._episodes[envs], size)
+        moments = self._episodes[envs] if purpose != Purpose.STEP else (self._episodes[envs] << 32) + self._ages[envs]
+        return self._streams.uniforms(purpose, envs // self._alike, moments, size)
 
     def _restart(self, envs: NDArray, scene: Any) -> View:
         drawn = self.mixing.from_uniforms(self._uniforms(envs, self.mixing.size, Purpose.LATENT))

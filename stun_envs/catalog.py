@@ -9,11 +9,16 @@ from typing import Any
 
 from pettingzoo import ParallelEnv
 
-from stun_envs import predator_prey_v0, smac_v0
+from stun_envs import predator_prey_v0, rover_tower_v0, smac_v0, transport_v0
 from stun_envs.batch import BatchEnv
 from stun_envs.copies import CopiesBatch
 
-_GAMES: dict[str, ModuleType] = {"predator_prey": predator_prey_v0, "smac": smac_v0}
+_GAMES: dict[str, ModuleType] = {
+    "predator_prey": predator_prey_v0,
+    "smac": smac_v0,
+    "rover_tower": rover_tower_v0,
+    "transport": transport_v0,
+}
 
 EnvName = str | Callable[..., ParallelEnv]
 """One of our envs, "smac/MAP", "module:factory", or such a factory itself."""

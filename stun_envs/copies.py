@@ -9,8 +9,10 @@ from gymnasium import spaces
 from numpy.typing import ArrayLike, NDArray
 from pettingzoo import ParallelEnv
 
-from stun_envs.batch import BatchEnv, Layout, View
+from stun_envs.batch import BatchEnv, Layout, Script, View
 from stun_envs.checks import check_count
+from stun_envs.communication import communication_expert
+from stun_envs.mixing import NO_LATENT
 from stun_envs.seats import flat, mask_of, names_no_action, shape_of
 
 MAX_COPIES, MAX_AGENTS, MAX_OBSERVATION_SIZE = 4096, 256, 1024
@@ -26,11 +28,8 @@ class CopiesBatch(BatchEnv):
     ) -> None:
         check_count("num_envs", num_envs, 1, MAX_COPIES)
         first = make()
-        if not isinstance(first, ParallelEnv) or not hasattr(first.unwrapped, "mixing"):
-            raise ValueError(
-                f"{name} returned {type(first).__name__}, which has no latent; "
-                "return stun_envs.with_latent(your_parallel_env, ...)"
-            )
+        if not isinstance(first, ParallelEnv):
+            raise ValueError(f"{name} returned {type(first).__name__}; return a PettingZoo parallel env")
         layout = _describe(name, first, options)
         super().__init__(num_envs, layout, _step_limit(first), latent)
         self._envs = [first, *(make() for _ in range(num_envs - 1))]
@@ -53,6 +52,9 @@ class CopiesBatch(BatchEnv):
         # Squashed, since nothing is known of their scale.
         return np.arcsinh(self._view.observations.mean(1, keepdims=True)).repeat(len(self.agents), 1)
 
+    def expert(self, agent: str) -> Script | None:
+        return expert_of(self._envs[0], agent)
+
     def close(self) -> None:
         for env in self._envs:
             env.close()
@@ -70,8 +72,12 @@ class CopiesBatch(BatchEnv):
             seats = self._view.active[index].nonzero()[0]
             joint = {self.agents[seat]: self._shapes[seat].own_action(actions[index, seat]) for seat in seats}
             observations, rewards, _, truncations, infos = env.step(joint)
-            components[index] = infos[next(iter(rewards))]["reward_components"]
-            credits[index] = components[index] / len(self.agents)
+            if self._own_rewards:
+                credits[index, :, 0] = [rewards.get(agent, 0) / len(self.agents) for agent in self.agents]
+                components[index] = credits[index].sum(0)
+            else:
+                components[index] = infos[next(iter(rewards))]["reward_components"]
+                credits[index] = components[index] / len(self.agents)
             if shares := getattr(env.unwrapped, "shares", None):
                 credits[index] = [shares.get(agent, 0 * components[0]) for agent in self.agents]
             self._look(index, observations, infos)
@@ -112,9 +118,6 @@ class CopiesBatch(BatchEnv):
     def _copy_of_view(self, envs: NDArray) -> View:
         return View(*(array[envs] for array in self._view))
 
-    def _check_scene(self, scene: Any) -> None:
-        raise ValueError(f"{self.layout.name} cannot start from a scene")
-
     def _states(self) -> NDArray:
         return self._view.observations.reshape(self.num_envs, -1).copy()
 
@@ -122,6 +125,12 @@ class CopiesBatch(BatchEnv):
         if (frame := self._envs[env].render()) is None:
             raise ValueError(f'to draw {self.layout.name}, make it with render_mode="rgb_array"')
         return frame
+
+
+def expert_of(env: ParallelEnv, agent: str) -> Script | None:
+    """The env's own `expert(agent)`, or ours for an env that we know."""
+    inner = env.unwrapped
+    return inner.expert(agent) if hasattr(inner, "expert") else communication_expert(inner, agent)
 
 
 def _describe(name: str, env: ParallelEnv, options: dict[str, Any]) -> Layout:
@@ -141,7 +150,7 @@ def _describe(name: str, env: ParallelEnv, options: dict[str, Any]) -> Layout:
         },
         action_spaces={agent: env.action_space(agent) for agent in agents},
         state_space=unbounded((len(agents) * longest,)),
-        mixing=env.unwrapped.mixing,
+        mixing=getattr(env.unwrapped, "mixing", NO_LATENT),
         options=options,
         masked=True,
         seat_shapes=shapes,

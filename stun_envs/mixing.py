@@ -168,6 +168,10 @@ class SingleLayer(Mixing):
 MIXINGS: dict[str, type[Mixing]] = {mixing.name: mixing for mixing in (Linear, Softmax, SingleLayer)}
 
 
+NO_LATENT = Linear(("reward",), (0.0,), (1.0,))
+"""For a game that pays each seat its own reward. Its one component is their mean."""
+
+
 def make_mixing(name: str, components: Any, centres: Any, scales: Any) -> Mixing:
     """The mixing called `name`, over an env's components."""
     check_choice("mixing", name, MIXINGS)

@@ -9,7 +9,7 @@ from gymnasium import spaces
 from numpy.typing import ArrayLike, NDArray
 from pettingzoo import ParallelEnv
 
-from stun_envs.batch import BatchEnv, Step
+from stun_envs.batch import BatchEnv, Script, Step
 from stun_envs.checks import check_choice, check_names
 
 if TYPE_CHECKING:
@@ -40,6 +40,9 @@ class LatentEnv(ParallelEnv):
         self.mixing = layout.mixing
         self.component_names = batch.component_names
         self._batch = batch
+        sizes = {agent: space.shape[0] for agent, space in layout.observation_spaces.items()}
+        widest = max(sizes.values())
+        self._shorter = {agent: size for agent, size in sizes.items() if size < widest}
         self._reveal_latent = reveal_latent
         self._teammates: tuple[str, ...] = ()
         self._window: Window | None = None
@@ -61,6 +64,10 @@ class LatentEnv(ParallelEnv):
     def set_latent(self, latent: ArrayLike | None) -> None:
         """Change the latent at once, and for later episodes. None lets those draw from the prior again."""
         self._batch.set_latent(latent)
+
+    def expert(self, agent: str) -> Script | None:
+        """How the game's scripted expert plays this seat, if it has one."""
+        return self._batch.expert(agent)
 
     def mark_teammates(self, agents: Sequence[str]) -> None:
         """Draw these seats as teammates and the rest as partners."""
@@ -92,7 +99,7 @@ class LatentEnv(ParallelEnv):
         if terminated or truncated:
             self.agents = []
         observations, infos = self._present(step)
-        rewards = dict.fromkeys(agents, step.rewards.item(0))
+        rewards = dict(zip(agents, step.rewards[0].tolist(), strict=True))
         return (
             observations,
             rewards,
@@ -145,6 +152,8 @@ class LatentEnv(ParallelEnv):
         for seat, agent in enumerate(self.possible_agents):
             observations[agent] = rows[seat]
             infos[agent] = {"reward_components": components, "action_mask": masks[seat]}
+        for agent, size in self._shorter.items():
+            observations[agent] = observations[agent][:size]
         if step.extras:
             extras = {name: values.item() for name, values in step.extras.items()}
             for info in infos.values():

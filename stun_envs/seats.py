@@ -2,6 +2,7 @@
 
 import copy
 import math
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -76,6 +77,11 @@ def mask_of(observation: Any, info: Mapping[str, Any]) -> Any:
     if isinstance(observation, dict) and "action_mask" in observation:
         return observation["action_mask"]
     return info.get("action_mask")
+
+
+def natural(name: str) -> list[str]:
+    """A key that puts prey_2 before prey_10."""
+    return [re.sub(r"\d+", lambda digits: digits[0].zfill(20), name), name]
 
 
 def require_parallel(env: object, taker: str) -> None:

@@ -14,6 +14,7 @@ class Purpose(IntEnum):
 
     START = 0
     LATENT = 1
+    STEP = 2
 
 
 class Streams:

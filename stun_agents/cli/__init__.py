@@ -8,8 +8,10 @@ import typer
 
 from stun_agents.cli.demo import demo
 from stun_agents.cli.evaluate import evaluate
+from stun_agents.cli.imitate import imitate
 from stun_agents.cli.infer import infer
 from stun_agents.cli.play import play
+from stun_agents.cli.record import record
 from stun_agents.cli.reproduce import reproduce
 from stun_agents.cli.train import train
 from stun_agents.sweeps import JobsFailed
@@ -20,7 +22,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for command in (demo, train, evaluate, reproduce, infer, play):
+for command in (demo, train, evaluate, reproduce, record, infer, imitate, play):
     app.command()(command)
 
 

@@ -47,5 +47,5 @@ def _list(as_json: bool) -> None:
         print(json.dumps({name: listed._asdict() for name, listed in EXPERIMENTS.items()}))
         return
     for name, listed in EXPERIMENTS.items():
-        print(f"{name:10} {listed.minutes:4} min  {listed.title}")
+        print(f"{name:14} {listed.minutes:4} min  {listed.title}")
     print("The times are rough estimates for two cores. Experiments in one folder share their training.")

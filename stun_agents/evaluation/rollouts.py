@@ -88,7 +88,7 @@ class Match:
         """[E, episodes]: the team's return in each of the next episodes."""
         returns, envs = np.zeros((self.batch.num_envs, episodes + 1)), np.arange(self.batch.num_envs)
         for step, episode in self.play_episodes(episodes):
-            returns[envs, episode.clip(max=episodes)] += step.rewards[:, 0]
+            returns[envs, episode.clip(max=episodes)] += step.rewards.mean(1)
         return returns[:, :-1]
 
     def restart(self) -> None:
@@ -97,7 +97,7 @@ class Match:
 
     def total_reward(self, steps: int) -> NDArray:
         """[E]: the team's reward, summed over the next `steps` steps."""
-        return sum((step.rewards[:, 0] for step in self.play(steps)), np.zeros(self.batch.num_envs))
+        return sum((step.rewards.mean(1) for step in self.play(steps)), np.zeros(self.batch.num_envs))
 
     def _checked(self, taken: Any, actions: NDArray) -> NDArray:
         own, wanted = np.asarray(taken), (len(actions), len(self.seats), *actions.shape[2:])

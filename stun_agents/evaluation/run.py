@@ -80,6 +80,7 @@ def evaluate(
         latent, task = options.pop("latent", None), Task(env, options)
         if len(task.layout.agents) < 2:
             raise ValueError("a teammate needs a partner; evaluate on an env with at least 2 seats")
+        latent = latent if task.layout.has_latent else [1.0]
         players = entries.load_teammates(task, teammates, trust)
         company = entries.load_partners(task, partners, latents or {}, latent, trust)
         games = config.games or max(4, (256 if task.lens.is_ours else 32) // max(len(company), 1))

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from stun_agents.logs.csv_writing import TEXT_MARK
 from stun_agents.logs.log import MAX_AGENTS, MAX_BYTES, Log, Widths
+from stun_envs.seats import natural
 
 _KEYS = ("episode", "step", "agent")
 _VECTORS = ("obs", "action", "mask")
@@ -185,7 +186,7 @@ def _parse(batch: pl.DataFrame, header: _Header, agents: dict[str, int]) -> dict
 
 
 def _assemble(found: dict[str, NDArray], agents: dict[str, int]) -> Log:
-    lines, names = found["line"], sorted(agents, key=_natural)  # So that the order of the rows does not matter.
+    lines, names = found["line"], sorted(agents, key=natural)  # So that the order of the rows does not matter.
     agent = np.argsort([agents[name] for name in names]).astype(np.int32)[found["agent"]]
     firsts = np.unique(agent, return_index=True)[1]
     for prefix, what in zip(_VECTORS, ("observation", "continuous action", "mask"), strict=True):
@@ -205,8 +206,3 @@ def _assemble(found: dict[str, NDArray], agents: dict[str, int]) -> Log:
     described = {name: Widths(*widths) for name, widths in zip(names, own.tolist(), strict=True)}
     log = Log(described, found["episode"], found["step"], agent, found["teammate"], observations, actions, masks)
     return log.checked(lambda row: f"line {lines[row]}")
-
-
-def _natural(name: str) -> list[str]:
-    """A key that puts prey_2 before prey_10."""
-    return [re.sub(r"\d+", lambda digits: digits[0].zfill(20), name), name]

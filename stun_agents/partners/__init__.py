@@ -9,12 +9,14 @@ from stun_agents.partners.pool import Pool
 from stun_agents.partners.protocol import Partner, Player
 from stun_agents.partners.sb3 import from_sb3
 from stun_agents.partners.specs import from_spec
+from stun_agents.partners.teams import experts, load
 from stun_agents.partners.torch_module import from_torch
 
 __all__ = [
     "Partner",
     "Player",
     "Pool",
+    "experts",
     "from_epymarl",
     "from_function",
     "from_onnx",
@@ -22,5 +24,6 @@ __all__ = [
     "from_spec",
     "from_torch",
     "keyboard",
+    "load",
     "strangers",
 ]

@@ -1,6 +1,6 @@
 """Partners on a batch's arrays: one in several seats, and many in their own blocks of envs."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,16 +27,20 @@ def seat_in_all(partner: Partner, batch: BatchEnv, seats: Sequence[int], seed: i
             return player.act(as_rows(observations), as_rows(masks), first.repeat(len(seats))).reshape(len(first), -1)
 
         return play_at_once
+    return seat_each({batch.agents[seat]: partner for seat in seats}, batch, seed)
 
-    players = [partner.seat(batch, batch.agents[seat], seed) for seat in seats]
+
+def seat_each(team: Mapping[str, Partner], batch: BatchEnv, seed: int) -> Play:
+    """Sit each partner in the seat that names it. They are played in the order of `team`."""
+    players = [partner.seat(batch, agent, seed) for agent, partner in team.items()]
     shapes, blank = [player.seat.shape for player in players], batch.blank_actions()
 
     def play_in_turn(observations: NDArray, masks: NDArray, first: NDArray) -> NDArray:
-        actions = np.zeros((len(first), len(seats), *blank.shape[2:]), blank.dtype)
+        actions = np.zeros((len(first), len(players), *blank.shape[2:]), blank.dtype)
         for place, (player, shape) in enumerate(zip(players, shapes, strict=True)):
             seen = (observations[:, place, : shape.observation_size], masks[:, place, : shape.action_width])
             own = player.act(*seen, first).reshape(len(first), -1)
-            actions.reshape(len(first), len(seats), -1)[:, place, : own.shape[1]] = own
+            actions.reshape(len(first), len(players), -1)[:, place, : own.shape[1]] = own
         return actions
 
     return play_in_turn

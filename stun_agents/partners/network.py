@@ -39,9 +39,9 @@ class NetworkPartner(Partner):
 
     _needs_trial: ClassVar[bool] = False
 
-    def to_tree(self) -> dict[str, Any]:
-        """The form that `storage` saves, with weights in half precision."""
-        network, lens = self.network.to_tree(np.float16), self.lens and vars(self.lens)
+    def to_tree(self, dtype: type = np.float16) -> dict[str, Any]:
+        """The form that `storage` saves."""
+        network, lens = self.network.to_tree(dtype), self.lens and vars(self.lens)
         return {**vars(self), "network": network, "habits": asdict(self.habits), "lens": lens}
 
     @classmethod

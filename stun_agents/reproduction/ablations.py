@@ -6,7 +6,6 @@ from typing import Any, cast
 
 import numpy as np
 
-from stun_agents import storage
 from stun_agents.bundle import Bundle
 from stun_agents.evaluation import statistics
 from stun_agents.evaluation.arena import Arena
@@ -18,7 +17,7 @@ from stun_agents.partners.network import NetworkPartner
 from stun_agents.reproduction import curves
 from stun_agents.reproduction.panels import draw_runs, grid, with_interval
 from stun_agents.reproduction.sweep import TESTING, Shown, Sweep
-from stun_agents.sweeps.jobs import Job, result_of
+from stun_agents.sweeps.jobs import computed, result_of
 from stun_agents.training.methods import centre, methods_for
 from stun_agents.training.plan import STUN, Plan
 
@@ -38,7 +37,9 @@ def measure(sweep: Sweep) -> dict[str, Any]:
                 plan.parts(blind)[0],
             )
             trial = partial(_compare, plan, arena, agents["STUN"], start, marks)
-            jobs.append(Job(f"figure-3c/{stranger.name}_{plan.budget.seed}", trial, (start,), "online RL"))
+            jobs.append(
+                computed(f"figure-3c/{stranger.name}_{plan.budget.seed}", trial, (start,), "online RL", trains=True)
+            )
     sweep.run(jobs)
     found = np.array([result_of(sweep.checkpoints, job.name)["returns"] for job in jobs])
     returns = found.reshape(len(strangers), len(plans), -1, _GAMES).transpose(0, 3, 1, 2)
@@ -73,8 +74,8 @@ def show(result: dict[str, Any]) -> Shown:
 
 
 def _compare(
-    plan: Plan, arena: Arena, bundle: Bundle, start: str, marks: tuple[int, ...], folder: Path, output: Path
-) -> None:
+    plan: Plan, arena: Arena, bundle: Bundle, start: str, marks: tuple[int, ...], folder: Path
+) -> dict[str, Any]:
     from stun_agents.training.online import adapt_online
 
     inferred = arena.match(bundle, TESTING - 1).after_pairs([PAIRS], lambda belief: belief.mean)[PAIRS][0]
@@ -83,4 +84,4 @@ def _compare(
     )
     teammates: list[Teammate] = [bundle, Told(bundle, np.array(centre(bundle.mixing))), *online]
     returns = [arena.returns(teammate, TESTING, _EPISODES).mean(2)[0] for teammate in teammates]
-    storage.write_tree(output, "checkpoint", {"returns": np.array(returns)})
+    return {"returns": np.array(returns)}

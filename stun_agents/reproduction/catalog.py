@@ -31,15 +31,25 @@ EXPERIMENTS = {
     "table-5": Listing("The same on corridor", 50),
     "table-6": Listing("The same on MMM2", 40),
     "baselines": Listing("STUN and ten baselines beside predator-prey's strangers", 130),
+    "bm3il-figure-3": Listing("BM3IL's appendix: learning curves on Rover-Tower", 5),
+    "bm3il-figure-4": Listing("Learning curves on transport", 10),
+    "bm3il-figure-5": Listing("Learning curves on Cooperative Communication", 2),
+    "bm3il-figure-6": Listing("The agents at their goal, over time", 4),
+    "bm3il-table-1": Listing("Final returns on Rover-Tower", 5),
+    "bm3il-table-2": Listing("Final returns on transport, from 70 and from 5 logged episodes", 20),
 }
 
 
 def resolve(names: str | Sequence[str]) -> list[str]:
-    """The experiments that these names stand for: "all", "figure-3" for its three parts, or "Fig. 4" for short."""
+    """The experiments that these names stand for: "all", "bm3il" or "figure-3" for their parts, or "Fig. 4"."""
     found = []
     for name in [names] if isinstance(names, str) else names:
         plain = re.sub(r"^fig(?=\d)", "figure", re.sub(r"[-_. ]", "", str(name).lower()))
-        matches = [each for each in EXPERIMENTS if plain in ("all", key := each.replace("-", ""), key.rstrip("abc"))]
+        matches = [
+            each
+            for each in EXPERIMENTS
+            if plain in ("all", key := each.replace("-", ""), key.rstrip("abc"), each.split("-")[0])
+        ]
         if not matches:
             raise ValueError(f"unknown experiment {name!r}; choose from: all, {', '.join(EXPERIMENTS)}")
         found += matches

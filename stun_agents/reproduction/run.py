@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from stun_agents import storage
-from stun_agents.reproduction import ablations, baselines, changes, curves, posteriors, smac_tables, styles
+from stun_agents.reproduction import ablations, baselines, changes, curves, imitation, posteriors, smac_tables, styles
 from stun_agents.reproduction.catalog import resolve
 from stun_agents.reproduction.sweep import MAPS, TEAM_SIZES, Shown, Sweep
 from stun_agents.sweeps import JobsFailed
@@ -31,6 +31,15 @@ _STEPS: dict[str, tuple[Callable[[Sweep], dict[str, Any]], Callable[[dict[str, A
     "figure-10": (partial(posteriors.measure, MAPS), posteriors.show),
     **{f"table-{n}": (partial(smac_tables.measure, name), smac_tables.show) for n, name in enumerate(MAPS, 1)},
     "baselines": (baselines.measure, baselines.show),
+    "bm3il-figure-3": (imitation.on_rover_tower, imitation.show_curves),
+    "bm3il-figure-4": (partial(imitation.on_transport, imitation.TEAMS), imitation.show_curves),
+    "bm3il-figure-5": (imitation.on_communication, imitation.show_curves_and_table),
+    "bm3il-figure-6": (partial(imitation.on_transport, [(50, 10, 70)], arrivals=True), imitation.show_arrivals),
+    "bm3il-table-1": (imitation.on_rover_tower, imitation.show_table),
+    "bm3il-table-2": (
+        partial(imitation.on_transport, [*imitation.TEAMS, imitation.FEW_EPISODES]),
+        imitation.show_table,
+    ),
 }
 
 

@@ -65,9 +65,9 @@ def show_pictures(result: dict[str, Any]) -> Shown:
         axes.set(xlim=(0, found["field"]), ylim=(0, found["field"]), aspect="equal", xticks=[], yticks=[])
         axes.spines[:].set(visible=True, color="0.7")
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside right center", frameon=False)
-    rows = [[name, *(f"{each:.0f}" for each in found["distances"])] for name, found in result["goals"].items()]
-    title = f"Mean distances in {_GAMES} games, from step {_SETTLED} on"
-    return Shown(figure, [Table(title, ["goal", "to the nearest prey", "to the nearest predator"], rows)])
+    rows = [[name, f"{found['spacing']:.0f}", f"{found['in danger']:.0%}"] for name, found in result["goals"].items()]
+    header = ["goal", "distance to the nearest prey", "time within a predator's radius"]
+    return Shown(figure, [Table(f"Means of {_GAMES} games, from step {_SETTLED} on", header, rows)])
 
 
 def _credits(arena: Arena) -> dict[str, Any]:
@@ -88,4 +88,5 @@ def _roam(task: Task, goal: tuple[float, ...]) -> dict[str, Any]:
     prey, predators = np.split(places, [len(batch.agents)], 2)
     apart = [np.sort(np.linalg.norm(prey[:, :, :, None] - each[:, :, None], axis=-1)) for each in (prey, predators)]
     trails = {"prey": prey[-_TRAIL:, 0], "predators": predators[-_TRAIL:, 0]}
-    return trails | {"field": field, "distances": [apart[0][..., 1].mean(), apart[1][..., 0].mean()]}
+    danger = (apart[1][..., 0] < task.layout.options["predation_radius"]).mean()
+    return trails | {"field": field, "spacing": apart[0][..., 1].mean(), "in danger": danger}

@@ -88,9 +88,11 @@ class Sweep:
         """Run those that are not done."""
         work(jobs, self.checkpoints, self.hired, self.progress, independent=True)
 
-    def measure(self, kind: str, trials: Mapping[str, Callable[[], dict[str, Any]]]) -> dict[str, dict[str, Any]]:
+    def measure(
+        self, kind: str, trials: Mapping[str, Callable[[], dict[str, Any]]], trains: bool = False
+    ) -> dict[str, dict[str, Any]]:
         """Run each trial as a job, and return what it found."""
-        jobs = [computed(f"{kind}/{name}", partial(_call, trial), stage=kind) for name, trial in trials.items()]
+        jobs = [computed(f"{kind}/{name}", partial(_call, trial), (), kind, trains) for name, trial in trials.items()]
         self.run(jobs)
         return {name: result_of(self.checkpoints, job.name) for name, job in zip(trials, jobs, strict=True)}
 

@@ -41,9 +41,15 @@ def result_of(folder: Path, name: str) -> dict[str, Any]:
     return storage.read_tree(file_of(folder, name), "checkpoint")
 
 
-def computed(name: str, compute: Callable[[Path], dict[str, Any]], needs: Sequence[str] = (), stage: str = "") -> Job:
-    """A job that trains nothing, and leaves what `compute(folder)` returns."""
-    return Job(name, partial(_leave, compute), tuple(needs), stage, trains=False)
+def computed(
+    name: str,
+    compute: Callable[[Path], dict[str, Any]],
+    needs: Sequence[str] = (),
+    stage: str = "",
+    trains: bool = False,
+) -> Job:
+    """A job that leaves what `compute(folder)` returns."""
+    return Job(name, partial(_leave, compute), tuple(needs), stage, trains)
 
 
 def needed_for(targets: Iterable[str], jobs: Iterable[Job]) -> list[Job]:

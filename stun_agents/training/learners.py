@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import torch
 from stable_baselines3 import A2C, DQN, PPO
 from stable_baselines3.common.logger import Logger
 from torch import nn
@@ -16,6 +15,7 @@ from stun_agents.training.coma import COMA, COMAPolicy
 from stun_agents.training.ppo import BatchedA2C, BatchedPPO, CentralCriticPolicy
 from stun_agents.training.practice import PracticeTable
 from stun_agents.training.regimens import LearnerConfig
+from stun_agents.training.snapshots import restore, snapshot
 from stun_agents.training.vec_env import TablesVecEnv
 
 
@@ -98,21 +98,8 @@ class Learner:
 
     def to_tree(self) -> dict[str, Any]:
         """The weights and the optimiser's moments."""
-        policy = self.model.policy
-        moments = policy.optimizer.state_dict()["state"].values()
-        return {"weights": _arrays(policy.state_dict()), "moments": [_arrays(each) for each in moments]}
+        return snapshot(self.model.policy, self.model.policy.optimizer)
 
     def restore(self, tree: dict[str, Any]) -> None:
         """Go on from `to_tree`."""
-        policy = self.model.policy
-        policy.load_state_dict(_tensors(tree["weights"]))
-        moments = dict(enumerate(map(_tensors, tree["moments"])))
-        policy.optimizer.load_state_dict(policy.optimizer.state_dict() | {"state": moments})
-
-
-def _arrays(tensors: dict[str, torch.Tensor]) -> dict[str, np.ndarray]:
-    return {name: tensor.cpu().numpy().copy() for name, tensor in tensors.items()}
-
-
-def _tensors(arrays: dict[str, np.ndarray]) -> dict[str, torch.Tensor]:
-    return {name: torch.tensor(array) for name, array in arrays.items()}
+        restore(tree, self.model.policy, self.model.policy.optimizer)

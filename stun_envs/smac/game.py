@@ -7,16 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from stun_envs.batch import BatchEnv, View
-from stun_envs.checks import check_count
 from stun_envs.smac import battle, features, spawning
 from stun_envs.smac.config import SmacConfig
 from stun_envs.smac.layout import describe
 from stun_envs.smac.records import UNIT, pack_stats
 from stun_envs.smac.scoring import score
 from stun_envs.smac.terrain import rectangles, survey
-
-MAX_OBSERVATION_BYTES = 2**32
-"""The largest array of observations that one step may return."""
 
 
 class SmacBatch(BatchEnv):
@@ -26,7 +22,6 @@ class SmacBatch(BatchEnv):
         layout = describe(config)
         assert layout.unit_rows is not None
         self.config, self._rows = config, layout.unit_rows
-        check_count("num_envs", num_envs, 1, MAX_OBSERVATION_BYTES // (4 * self._rows.size * len(layout.agents)))
         limit = config.map.limit if config.max_cycles is None else config.max_cycles
         super().__init__(num_envs, layout, limit, config.latent)
         self._stats = pack_stats(config.map, config.ally_ai == "attack_move")

@@ -18,7 +18,7 @@ def test_the_list_names_every_figure_and_table_of_the_paper(capsys):
     listed = json.loads(capsys.readouterr().out)
     assert list(listed) == list(run._STEPS)
     papers = [*(f"Figure {number}" for number in range(3, 11)), *(f"Table {number}" for number in range(1, 7))]
-    assert [*resolve(papers), "baselines"] == list(listed)
+    assert [*resolve(papers), "baselines", *resolve("bm3il")] == list(listed)
 
 
 def test_names_are_read_as_people_write_them():
@@ -32,8 +32,9 @@ def test_a_quick_run_is_marked_and_never_mixed_with_a_full_one(tmp_path, serial,
     results = reproduce(["figure-3a", "figure-3b", "figure-6"], tmp_path, quick=True, executor=serial, progress=False)
     assert all(run.QUICK_MARK in (tmp_path / f"{name}.md").read_text() for name in results)
     assert run.shown(results["figure-6"]).figure.get_suptitle() == run.QUICK_MARK
-    greedy, _, safe = (found["distances"] for found in results["figure-6"]["goals"].values())
-    assert greedy[0] > safe[0] and greedy[1] < safe[1]
+    greedy, _, safe = results["figure-6"]["goals"].values()
+    assert greedy["spacing"] > 1.2 * safe["spacing"]
+    assert greedy["in danger"] > 1.2 * safe["in danger"]
     assert main(["reproduce", "figure-6", "--out", str(tmp_path)]) == 1
     assert "other settings (quick=True)" in capsys.readouterr().err
 

@@ -1,0 +1,1 @@
+"""Transport: our stand-in for the Berlin env of BM3IL, which was never published."""
