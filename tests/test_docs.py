@@ -11,7 +11,7 @@ PAGES = {
     for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))
     if (blocks := re.findall(r"^```python\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE))
 }
-LEANINGS = {"README.md": "cost", "quickstart.md": "greedy", "logs.md": "cost"}
+LEANINGS = {"README.md": "cost", "quickstart.md": "greedy", "logs.md": "cost", "imitation.md": "safety"}
 
 
 @pytest.mark.parametrize("page", PAGES)
@@ -23,3 +23,5 @@ def test_the_examples_run_and_infer_what_they_set_up(page, tmp_path, monkeypatch
     if page in LEANINGS:
         belief = names["mate"].belief
         assert belief.names[belief.mean.argmax()] == LEANINGS[page]
+    if page == "imitation.md":
+        assert abs(belief.mean - names["original"].latent).mean() < 0.15  # The prior's mean errs by over 0.3.

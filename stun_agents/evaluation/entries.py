@@ -15,7 +15,7 @@ from stun_agents.bundle import Bundle, shipped_names
 from stun_agents.evaluation.rollouts import Match
 from stun_agents.evaluation.self_play import random_partner
 from stun_agents.evaluation.teammates import Adaptive, Teammate, bundle_of, team_of
-from stun_agents.partners import Partner, from_spec, strangers
+from stun_agents.partners import Partner, from_spec, strangers, teams
 from stun_agents.partners.specs import as_partner
 from stun_agents.random_state import private_random_state
 from stun_agents.task import Task
@@ -90,6 +90,8 @@ def _load(task: Task, entry: Any, name: str, trust: bool) -> Teammate:
         text = str(entry)
         if (Path(text) / Baseline.MANIFEST).is_file():
             entry = Baseline.load(Path(text))
+        elif (Path(text) / teams.MANIFEST).is_file():
+            entry = from_spec(text)
         elif Path(text).is_dir() or text in shipped_names():
             entry = Bundle.named(text)
         elif Path(text).suffix.lower() in (".zip", ".onnx", ".th") or text.startswith("stranger:"):

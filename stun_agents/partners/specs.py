@@ -3,6 +3,7 @@
 import sys
 from pathlib import Path
 
+from stun_agents.partners import teams
 from stun_agents.partners.benchmark import strangers
 from stun_agents.partners.epymarl import from_epymarl
 from stun_agents.partners.function import from_function
@@ -19,8 +20,8 @@ def from_spec(spec: str, env: str = "predator_prey", *, trust: bool = False) -> 
     """The partner that `--partner SEAT=SPEC` names.
 
     Args:
-        spec: "keyboard"; "stranger:NAME"; the path of an SB3 .zip, an .onnx or an EPyMARL .th; or "module:name", which
-            names a partner, an SB3 model, a torch module or a function of an observation.
+        spec: "keyboard"; "stranger:NAME"; a folder of clones; the path of an SB3 .zip, an .onnx or an EPyMARL .th;
+            or "module:name", which names a partner, an SB3 model, a torch module or a function.
         env: The env whose frozen strangers are meant.
         trust: Allows an SB3 file, which is a pickle.
     """
@@ -31,6 +32,8 @@ def from_spec(spec: str, env: str = "predator_prey", *, trust: bool = False) -> 
         known = {stranger.name: stranger for stranger in strangers(env)}
         check_choice("stranger", name := spec.removeprefix("stranger:"), known)
         return known[name]
+    if (Path(spec) / teams.MANIFEST).is_file():
+        return teams.BySeat(teams.load(spec))
     if suffix == ".zip":
         return from_sb3(spec, trust=trust)
     if suffix in (".onnx", ".th"):

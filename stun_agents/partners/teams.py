@@ -15,6 +15,7 @@ from stun_agents.partners.network import Habits, NetworkPartner
 from stun_agents.partners.protocol import Choose, Partner, Seat, numbers
 from stun_envs import BatchEnv
 from stun_envs.batch import Script
+from stun_envs.checks import check_choice
 from stun_envs.copies import expert_of
 
 MANIFEST, _POLICIES = "team.json", "policies.safetensors"
@@ -28,6 +29,21 @@ class Scripted(Partner):
 
     def _sit(self, seat: Seat, rng: np.random.Generator) -> Choose:
         return partial(_follow, self.script)
+
+
+@dataclass(eq=False)
+class BySeat(Partner):
+    """A team as one partner: in each seat, its member for that seat plays."""
+
+    team: Mapping[str, Partner]
+
+    @property
+    def _minds_seat(self) -> bool:
+        return True
+
+    def _sit(self, seat: Seat, rng: np.random.Generator) -> Choose:
+        check_choice("seat of this team", seat.name, self.team)
+        return self.team[seat.name]._sit(seat, rng)
 
 
 def experts(env: Any) -> dict[str, Partner]:

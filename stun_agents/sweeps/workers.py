@@ -17,6 +17,8 @@ from stun_envs.checks import check_count
 
 # Small networks gain nothing from threads, so the cores go to processes.
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+# loky would take the loading of torch by a later job for a leak, and restart the worker with a warning.
+_ENVIRONMENT = _ONE_THREAD | {"LOKY_MAX_MEMORY_LEAK_SIZE": "4e9"}
 _MOST_BY_DEFAULT, _ON_ANY_EXECUTOR = 8, 64
 _CONNECT_SECONDS = 10
 _TURN = threading.Lock()
@@ -77,7 +79,7 @@ class _Processes(Executor):
         self._pool.shutdown(kill_workers=kind is not None)
 
     def _start(self) -> Any:
-        return loky.ProcessPoolExecutor(self._count, initializer=_serve, initargs=(os.getpid(),), env=_ONE_THREAD)
+        return loky.ProcessPoolExecutor(self._count, initializer=_serve, initargs=(os.getpid(),), env=_ENVIRONMENT)
 
 
 def _serve(parent: int) -> None:

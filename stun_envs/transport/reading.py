@@ -4,7 +4,9 @@ import csv
 import gzip
 import io
 import math
+import re
 import statistics
+import unicodedata
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
@@ -101,12 +103,15 @@ def _rows(content: bytes) -> Iterator[tuple[int, dict[str, str]]]:
                 raise ValueError(f"line {above}: more than one column could be {twice[0]}")
             reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
             for row in reader:
-                values = [cell.strip() for cell in row] + [""] * len(cells)
+                values = [" ".join(unicodedata.normalize("NFKC", cell).split()) for cell in row] + [""] * len(cells)
                 if any(values[len(cells) :]):
                     raise ValueError(f"line {above + reader.line_num}: it has more cells than the header")
                 if any(values):
                     named = {key: values[places[0]] if places else "" for key, places in columns.items()}
                     if separator == ";":  # Where that separates cells, a comma is the decimal point.
+                        if re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", named["capacity"]):
+                            problem = f"{named['capacity']} may have a decimal or a thousands point; write it without"
+                            raise ValueError(f"line {above + reader.line_num}: {problem}")
                         named["capacity"] = named["capacity"].replace(",", ".")
                     yield above + reader.line_num, named
             return

@@ -52,3 +52,11 @@ def serial():
             return future
 
     return Serial()
+
+
+@pytest.fixture(scope="module")
+def workers_on_the_cpu():
+    """Separate runs give the same bundle only on the same device."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("CUDA_VISIBLE_DEVICES", "")
+        yield

@@ -8,7 +8,7 @@ import torch
 from gymnasium import spaces
 from toy_envs import Toy
 
-from stun_agents import imitate, partners, read_log, record_episodes, train
+from stun_agents import evaluate, imitate, partners, read_log, record_episodes, train
 from stun_agents.cli import main
 from stun_agents.imitation import discriminators, legs
 from stun_agents.imitation.config import METHODS, ImitateConfig, LearnerConfig
@@ -127,7 +127,7 @@ def test_each_method_learns_to_name_the_cue(method):
     assert np.mean(copied.actions == 2 + (copied.observations[:, 0] > 0)) > 0.9  # Random play gets under a third.
 
 
-def test_the_commands_record_an_expert_and_clone_it(tmp_path, capsys, global_random_state):
+def test_the_commands_record_an_expert_and_clone_it(tmp_path, capsys, global_random_state, serial):
     log, out, before = tmp_path / "log.csv", tmp_path / "team", global_random_state()
     assert main(["record", "rover_tower", "--episodes", "70", "--out", str(log)]) == 0
     assert (len(read_log(log)), read_log(log).agents["tower_1"]) == (70 * 25 * 4, Widths(6, 0, 0))
@@ -139,6 +139,8 @@ def test_the_commands_record_an_expert_and_clone_it(tmp_path, capsys, global_ran
     assert global_random_state() == before
     assert sorted(path.name for path in out.iterdir()) == ["policies.safetensors", "team.json"]
     assert score(make_batch("rover_tower", 512), partners.load(out)) == returns
+    both = {"teammates": {"clones": out}, "partners": [out], "games": 64, "episodes": 1, "seats": [2]}
+    assert evaluate("rover_tower", executor=serial, progress=False, **both).get("clones").value > 90
     with pytest.raises(FileExistsError, match=r"other settings.*method='bc'"):
         imitate(log, "rover_tower", out, method="bm3il")
     with pytest.raises(FileExistsError, match=r"other settings.*log="):

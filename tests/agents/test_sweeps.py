@@ -22,6 +22,8 @@ from stun_agents.task import Task
 from stun_agents.training.config import TrainConfig
 from stun_agents.training.plan import Plan
 
+pytestmark = pytest.mark.usefixtures("workers_on_the_cpu")
+
 
 def die_once(mark, folder):
     if mark and not mark.exists():
@@ -45,13 +47,6 @@ def sweep(folder, mark=None, **where):
     with hire(**where) as hired:
         run_jobs(jobs, folder, *hired, independent=True)
     return {job.name: storage.as_json(result_of(folder, job.name)) for job in jobs}
-
-
-@pytest.fixture(scope="module", autouse=True)
-def workers_on_the_cpu():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("CUDA_VISIBLE_DEVICES", "")
-        yield
 
 
 @pytest.fixture(scope="module")

@@ -15,6 +15,8 @@ OPTIONS = {"components": ("greedy", "cost"), "mixing": "softmax"}
 EFFORT = 0.002
 FILES = ["bundle.json", "inference.safetensors", "policy.safetensors"]
 
+pytestmark = pytest.mark.usefixtures("workers_on_the_cpu")
+
 
 def contents(folder):
     """Each file's JSON, or its header's text, which holds a checksum of the arrays."""
@@ -30,14 +32,6 @@ def contents(folder):
 def group_is_alive(leader):
     listing = subprocess.run(["ps", "-A", "-o", "pgid=,stat="], capture_output=True, text=True, check=True).stdout
     return any(int(group) == leader and "Z" not in state for group, state in map(str.split, listing.splitlines()))
-
-
-@pytest.fixture(scope="module", autouse=True)
-def workers_on_the_cpu():
-    """Separate runs give the same bundle only on the same device."""
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("CUDA_VISIBLE_DEVICES", "")
-        yield
 
 
 @pytest.fixture(scope="module")

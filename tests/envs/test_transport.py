@@ -85,7 +85,7 @@ def test_an_env_plays_the_same_alone_as_in_a_batch():
 @pytest.mark.parametrize(
     "saved",
     [
-        "\ufeffMy roads;;\r\n;;\r\nFrom;TO;Capacity;\r\nMühle;b 2;1,5;\r\n;;;\r\n b 2 ;b 10;;\r\nb 10;d;2;\r\n",
+        "\ufeffMy roads;;\r\n;;\r\nFrom;TO;Capacity;\r\nMühle;b 2;1,5;\r\n;;;\r\n b\xa02 ;b 10;;\r\nb 10;d;2;\r\n",
         "Target\tnote\tSource\tcapacity\nd\tlast\tb 10\t2\nb 2\t\tb 10\n\nb 2\t\tMühle\t1.5",
         'Links from a to b\r"from", "to", "capacity"\r"Mühle", "b 2", "1.5"\rb 2,b 10\rb 10,b 2\rb 10,d,2\r',
     ],
@@ -132,6 +132,7 @@ def test_the_largest_part_is_kept_when_asked(load):
         (EDGES + "d,e,1,5\n", "a.csv", {}, "line 5: it has more cells"),
         (EDGES + "D,e,1\n", "a.csv", {}, r"line 5: 'D' differs from 'd' \(line 4\)"),
         (EDGES + "d,b 10,3\n", "a.csv", {}, "line 5: .* another capacity"),
+        ("from;to;capacity\na;b;1.200\n", "a.csv", {}, "line 2: 1.200 may have"),
         ("a,b\nb,c\n", "a.csv", {}, "no header"),
         ("from,to\n", "a.csv", {}, "no link"),
         (EDGES.encode("cp1252"), "a.csv", {}, "not UTF-8"),
