@@ -10,7 +10,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from stun_agents.bundle import Bundle, shipped_names
+from stun_agents.bundle import Bundle
 from stun_agents.evaluation import entries
 from stun_agents.evaluation.comparison import Comparison
 from stun_agents.evaluation.measures import BEST_FIXED, RANDOM, TOLD, Evaluation
@@ -19,6 +19,7 @@ from stun_agents.random_state import private_random_state
 from stun_agents.sweeps.folder import claim, work
 from stun_agents.sweeps.workers import hire
 from stun_agents.task import Task
+from stun_envs import make_env
 from stun_envs.catalog import EnvName
 from stun_envs.checks import check_count, configure
 
@@ -116,11 +117,12 @@ def _references(task: Task, teammates: Mapping[str, Sequence[Teammate]]) -> list
     for runs in teammates.values():
         if bundles := [bundle for run in runs if (bundle := bundle_of(run))]:
             return bundles
-    if (name := entries.shipped_name(task)) in shipped_names():
-        bundle = Bundle.shipped(name)
-        if bundle.mixing == task.layout.mixing and list(task.layout.agents)[-1] in bundle.trained_for.seats:
-            return [bundle]
-    return []
+    try:
+        bundle = Bundle.shipped(entries.shipped_name(task))
+        bundle.trained_for.check(make_env(task.env, **task.options), bundle.mixing)
+    except ValueError:  # None ships for this env and these options.
+        return []
+    return [bundle] if task.layout.agents[-1] in bundle.trained_for.seats else []
 
 
 def _check_size(comparison: Comparison) -> None:
@@ -151,5 +153,8 @@ def _describe(comparison: Comparison, config: EvaluateConfig) -> dict[str, Any]:
     }
     env = {"env": layout.name, "version": layout.version, "options": layout.options}
     # The order decides who meets which start states, and whom margins are measured from.
-    order = {"order": [*teammates, *partners]}
+    order = {
+        "order": [*teammates, *partners],
+        TOLD: [entries.fingerprint(task, each, TOLD) for each in comparison.references],
+    }
     return env | dataclasses.asdict(config) | {"teammates": teammates, "partners": partners} | order
