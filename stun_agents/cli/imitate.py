@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -28,9 +28,8 @@ def imitate(
     from stun_agents import storage
     from stun_agents.partners.teams import MANIFEST
 
-    settings = {"method": method, "particles": particles, "warm_start": warm_start, "seed": seed}
-    settings |= {} if steps is None else {"steps": steps}
-    stun_agents.imitate(log, env, out, options=parse_options(options), **settings)  # type: ignore[arg-type]
+    settings: dict[str, Any] = {"steps": steps, "particles": particles, "warm_start": warm_start, "seed": seed}
+    stun_agents.imitate(log, env, out, options=parse_options(options), method=method, **settings)
     found = storage.read_json(out / MANIFEST, "team")
     if as_json:
         print(json.dumps(found | {"team": str(out)}))

@@ -32,8 +32,8 @@ class ImitateConfig:
     """Each field is also a keyword of `imitate`."""
 
     method: str = "bc"
-    steps: int = 128_000
-    """Env steps of an adversarial method. Behaviour cloning takes none"""
+    steps: int | None = None
+    """Env steps of an adversarial method. By default 128,000, and more for a team of fewer than 8"""
     particles: int | None = None
     """Discriminators for each agent, in place of the method's own number"""
     warm_start: bool = False
@@ -43,14 +43,19 @@ class ImitateConfig:
     def __post_init__(self) -> None:
         object.__setattr__(self, "method", str(self.method).lower().replace("_", "-"))
         check_choice("method", self.method, METHODS)
-        check_count("steps", self.steps, 1, 10**10)
+        if self.steps is not None:
+            check_count("steps", self.steps, 1, 10**10)
         check_count("seed", self.seed, 0, 2**31 - 1)
         if self.particles is not None:
             check_count("particles", self.particles, 1, 64)
-        if self.method == "bc" and (self.particles or self.warm_start or self.steps != ImitateConfig.steps):
+        if self.method == "bc" and (self.particles or self.warm_start or self.steps):
             raise ValueError(
                 "steps, particles and a warm start are for the adversarial methods; choose one, such as bm3il"
             )
+
+    def env_steps(self, agents: int) -> int:
+        """`steps`, or its default. A small team's updates are cheap, so it gets more of them."""
+        return self.steps or max(128_000, 1_024_000 // agents)
 
     @property
     def switches(self) -> Switches | None:

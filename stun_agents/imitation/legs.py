@@ -36,7 +36,9 @@ class Imitation:
         self._shown, self._config, self._batch = shown, config, make(learner.envs)
         self.policies = Policies(shown, learner.hidden, rng)
         self._adversarial = config.switches and Adversarial(self.policies, shown, config.switches, learner, rng)
-        self._updates = max(1, config.steps // self._steps_per_update) if self._adversarial else 0
+        self._updates = (
+            max(1, config.env_steps(len(shown.agents)) // self._steps_per_update) if self._adversarial else 0
+        )
         self.fresh = fresh_batch(make)
         per_leg = max(
             _UPDATES_PER_LEG, 2 * self._batch.max_cycles // learner.steps_per_update

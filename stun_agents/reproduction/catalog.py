@@ -33,7 +33,7 @@ EXPERIMENTS = {
     "baselines": Listing("STUN and ten baselines beside predator-prey's strangers", 130),
     "bm3il-figure-3": Listing("BM3IL's appendix: learning curves on Rover-Tower", 5),
     "bm3il-figure-4": Listing("Learning curves on transport", 10),
-    "bm3il-figure-5": Listing("Learning curves on Cooperative Communication", 2),
+    "bm3il-figure-5": Listing("Learning curves on Cooperative Communication", 3),
     "bm3il-figure-6": Listing("The agents at their goal, over time", 4),
     "bm3il-table-1": Listing("Final returns on Rover-Tower", 5),
     "bm3il-table-2": Listing("Final returns on transport, from 70 and from 5 logged episodes", 20),

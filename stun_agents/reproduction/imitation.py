@@ -46,7 +46,7 @@ def on_rover_tower(sweep: Sweep) -> dict[str, Any]:
     methods = {name: _EVERY_METHOD[name] for name in ("bc", "ma-daac")}
     methods |= {f"Bayesian, P = {n}": {"method": "bayesian-ma-daac", "particles": n} for n in (2, 4, 8)}
     settings = {f"Rover-Tower {n}": _Setting("rover_tower", {"n_agents": n}, 300) for n in (4, 8)}
-    return _compare(sweep, settings, methods, ImitateConfig.steps, seeds=2)
+    return _compare(sweep, settings, methods, ImitateConfig().env_steps(8), seeds=2)
 
 
 def on_communication(sweep: Sweep) -> dict[str, Any]:
@@ -54,7 +54,7 @@ def on_communication(sweep: Sweep) -> dict[str, Any]:
     methods = {name: _EVERY_METHOD[name] for name in ("bc", "ma-daac", "bayesian-ma-daac")}
     settings = {"Cooperative Communication": _Setting(_COMMUNICATION, {}, 300)}
     settings["Cooperative Communication"].batch(1)  # So that a missing mpe2 is said once.
-    return _compare(sweep, settings, methods, ImitateConfig.steps, seeds=2)
+    return _compare(sweep, settings, methods, ImitateConfig().env_steps(2), seeds=1)
 
 
 def on_transport(teams: Sequence[tuple[int, int, int]], sweep: Sweep, arrivals: bool = False) -> dict[str, Any]:

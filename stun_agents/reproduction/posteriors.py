@@ -40,6 +40,7 @@ def show(result: dict[str, Any]) -> Shown:
         )
         axes.plot(found["weights"], found["weights"], "x", color="C3", markersize=5)
         axes.grid(False)
+        axes.set_xticks([0, 0.5, 1], ["0", "0.5", "1"])
     figure.supxlabel("aggressive weight, inferred", fontsize=10)
     figure.supylabel("aggressive weight, true", fontsize=10)
     figure.colorbar(image, ax=panels, label="posterior mass", extend="max", aspect=10 * len(panels) ** 0.5)
