@@ -143,9 +143,10 @@ class BatchEnv(ABC):
     """E copies of a game, stepped together. A finished env restarts within the same step."""
 
     def __init__(self, num_envs: int, layout: Layout, max_cycles: int, latent: ArrayLike | None) -> None:
-        check_count("num_envs", num_envs, 1, MAX_SEATS // len(layout.agents))
         widest = max(space.shape[0] for space in layout.observation_spaces.values())
-        check_count("num_envs", num_envs, 1, MAX_OBSERVATION_BYTES // (4 * widest * len(layout.agents)))
+        check_count(
+            "num_envs", num_envs, 1, min(MAX_SEATS, MAX_OBSERVATION_BYTES // (4 * widest)) // len(layout.agents)
+        )
         self.num_envs = num_envs
         self._own_rewards = not layout.has_latent
         self.layout = layout

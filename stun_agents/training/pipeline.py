@@ -84,7 +84,7 @@ def _task(env: EnvName, options: dict[str, Any]) -> Task:
         raise ValueError("training draws its latents from the prior; leave the option `latent` out")
     task = Task(env, options)
     if not task.layout.has_latent:
-        raise ValueError(f"{task.layout.name} has no latent to infer; return stun_envs.with_latent(your_env, ...)")
+        raise ValueError(f"{task.layout.name} has no latent; return stun_envs.with_latent(your_env, ...)")
     try:
         storage.as_json(task.layout.options)
     except TypeError as error:

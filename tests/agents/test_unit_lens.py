@@ -7,8 +7,9 @@ from stun_agents.evaluation.self_play import random_partner, self_play_returns
 from stun_agents.lenses import lens_for
 from stun_agents.networks import as_rows
 from stun_agents.task import Task
+from stun_agents.training.company import Alone
 from stun_agents.training.learners import Learner
-from stun_agents.training.practice import Alone, Lesson, PracticeTable
+from stun_agents.training.practice import Lesson, PracticeTable
 from stun_agents.training.regimens import LearnerConfig
 from stun_agents.training.surrogates import Surrogate
 from stun_envs import smac_v0
