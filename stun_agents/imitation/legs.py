@@ -1,6 +1,7 @@
 """One run of imitation, in legs that can each be resumed from."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,8 @@ MAX_WEIGHTS = 60_000_000
 _UPDATES_PER_LEG, _MOST_LEGS = 100, 100
 _WARM_UP = 0.2
 """After a warm start the policies wait for this share of the run, so that untrained critics do not undo it."""
+_WARM_RATE = 0.1
+"""Then they learn at this share of their rate. At the full one, the critics' noise undoes it too."""
 
 
 class Imitation:
@@ -34,6 +37,8 @@ class Imitation:
         _check_size(shown, config, learner)
         rng, self._steps_per_update = np.random.default_rng([config.seed, 0]), learner.envs * learner.steps_per_update
         self._shown, self._config, self._batch = shown, config, make(learner.envs)
+        if config.warm_start:
+            learner = replace(learner, policy_rate=_WARM_RATE * learner.policy_rate)
         self.policies = Policies(shown, learner.hidden, rng)
         self._adversarial = config.switches and Adversarial(self.policies, shown, config.switches, learner, rng)
         self._updates = (
