@@ -40,9 +40,9 @@ class Task:
     raw: bool = False
     """Networks see the observation as the env gives it, as users' agents do"""
 
-    def batch(self, num_envs: int, variant: int = 0, **options: Any) -> BatchEnv:
+    def batch(self, num_envs: int, variant: int = 0, device: str = "cpu", **options: Any) -> BatchEnv:
         """A batch of the env as given (variant 0), or of one of its other team sizes."""
-        return make_batch(self.env, num_envs, **self.options | self.variants[variant] | options)
+        return make_batch(self.env, num_envs, device, **self.options | self.variants[variant] | options)
 
     @cached_property
     def layout(self) -> Layout:

@@ -10,7 +10,8 @@ from gymnasium import spaces
 from numpy.typing import ArrayLike, NDArray
 
 from stun_envs.checks import check_count
-from stun_envs.compiling import kernel
+from stun_envs.compiling import each, kernel
+from stun_envs.devices import CPU, Device
 from stun_envs.mixing import NO_LATENT, Mixing
 from stun_envs.seats import SeatShape
 from stun_envs.streams import Purpose, Streams
@@ -27,7 +28,7 @@ Script = Callable[[NDArray], NDArray]
 
 @dataclass(slots=True)
 class Step:
-    """One step of E envs with N seats. No later step overwrites these arrays.
+    """One step of E envs with N seats. No later step overwrites these arrays, which are CuPy's on a GPU.
 
     Observations, masks and `active` are for the next step; the rest describes the step just taken.
     """
@@ -52,16 +53,17 @@ class Step:
     """Each [E]: a game's further results"""
     _replaced: tuple[NDArray, NDArray] | None = field(default=None, repr=False)
     """The envs that restarted, and what they showed before"""
+    _final: NDArray | None = field(default=None, repr=False)
 
     @property
     def final_observations(self) -> NDArray:
         """float32 [E, N, D]: what a finished env showed last; for the others, the same as `observations`."""
         if self._replaced is None:
             return self.observations
-        # Copied only when asked for: with large armies, that is a seventh of a step's time.
-        final, (envs, shown) = self.observations.copy(), self._replaced
-        final[envs] = shown
-        return final
+        if self._final is None:  # Copied only when asked for: with large armies, that is a seventh of a step's time.
+            self._final, (envs, shown) = self.observations.copy(), self._replaced
+            self._final[envs] = shown
+        return self._final
 
 
 class View(NamedTuple):
@@ -142,12 +144,14 @@ class Layout:
 class BatchEnv(ABC):
     """E copies of a game, stepped together. A finished env restarts within the same step."""
 
-    def __init__(self, num_envs: int, layout: Layout, max_cycles: int, latent: ArrayLike | None) -> None:
+    def __init__(
+        self, num_envs: int, layout: Layout, max_cycles: int, latent: ArrayLike | None, device: Device = CPU
+    ) -> None:
         widest = max(space.shape[0] for space in layout.observation_spaces.values())
         check_count(
             "num_envs", num_envs, 1, min(MAX_SEATS, MAX_OBSERVATION_BYTES // (4 * widest)) // len(layout.agents)
         )
-        self.num_envs = num_envs
+        self.num_envs, self.device, xp = num_envs, device, device.xp
         self._own_rewards = not layout.has_latent
         self.layout = layout
         self.agents = list(layout.agents)
@@ -156,14 +160,15 @@ class BatchEnv(ABC):
         self.mixing = layout.mixing
         self.component_names = layout.mixing.components
         self.max_cycles = max_cycles
-        self._action_counts = np.array([getattr(space, "n", 0) for space in layout.action_spaces.values()], np.int64)
+        self._action_counts = xp.array([getattr(space, "n", 0) for space in layout.action_spaces.values()], np.int64)
+        self._fault = xp.full(1, -1)
         self._streams: Streams | None = None  # Made at the first reset, so that copies of an env differ.
         self._alike = 1
-        self._episodes = np.zeros(num_envs, np.int64)
-        self._ages = np.zeros(num_envs, np.int64)
-        self._latents = np.zeros((num_envs, self.mixing.size), np.float32)
+        self._episodes = xp.zeros(num_envs, np.int64)
+        self._ages = xp.zeros(num_envs, np.int64)
+        self._latents = xp.zeros((num_envs, self.mixing.size), np.float32)
         self._held_latents = self._latents.copy()
-        self._held = np.zeros(num_envs, bool)
+        self._held = xp.zeros(num_envs, bool)
         self.set_latent(latent)
 
     @property
@@ -188,9 +193,9 @@ class BatchEnv(ABC):
 
         None lets the later episodes draw from the prior again.
         """
-        chosen = select_envs(envs, self.num_envs)
+        chosen = self.device.put(select_envs(self.device.get(envs), self.num_envs))
         if latent is not None:
-            self._latents[chosen] = self._held_latents[chosen] = self.mixing.check(latent, len(chosen))
+            self._latents[chosen] = self._held_latents[chosen] = self._check_latent(latent, len(chosen))
         self._held[chosen] = latent is not None
 
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> Step:
@@ -201,17 +206,17 @@ class BatchEnv(ABC):
         """
         check_count("alike", alike := options.get("alike", 1) if options else 1, 1, self.num_envs)
         latent, scene = (options.get("latent"), options.get("scene")) if options else (None, None)
-        latents = None if latent is None else self.mixing.check(latent, self.num_envs)
+        latents = None if latent is None else self._check_latent(latent, self.num_envs)
         scene = None if scene is None else self._check_scene(scene)
         if seed is not None or self._streams is None:
-            self._streams = Streams(seed)
+            self._streams = Streams(seed, self.device)
             self._episodes[:] = 0
-        self._alike = alike
-        view = self._restart(np.arange(self.num_envs), scene)
+        self._alike, xp = alike, self.device.xp
+        view = self._restart(xp.arange(self.num_envs), scene)
         if latents is not None:
             self._latents[:] = latents
-        credits = np.zeros((*view.active.shape, len(self.component_names)), np.float32)
-        terminated, truncated = np.zeros((2, self.num_envs), bool)
+        credits = xp.zeros((*view.active.shape, len(self.component_names)), np.float32)
+        terminated, truncated = xp.zeros((2, self.num_envs), bool)
         rewards, components, extras = credits.sum(2), credits.sum(1), self._first_extras()
         return Step(*view, rewards, terminated, truncated, components, credits, extras)
 
@@ -221,16 +226,18 @@ class BatchEnv(ABC):
 
     def blank_actions(self) -> NDArray:
         """Zeros to fill: int [E, N] or, if any seat is continuous, float [E, N, A] with a discrete choice first."""
-        return np.zeros((self.num_envs, len(self.agents)), np.int64)
+        return self.device.xp.zeros((self.num_envs, len(self.agents)), np.int64)
 
     def advance(self, actions: ArrayLike) -> Step:
         """The first half of `step`: finished envs keep their last state and latent."""
         self._require_reset("a step")
         view, components, credits, terminated, extras = self._simulate(self._check_actions(actions))
-        rewards = np.empty(credits.shape[:2], np.float32)
-        truncated = np.empty(self.num_envs, bool)
-        team_rewards = self.mixing(self._latents, components)
-        _settle(team_rewards, terminated, self._max_cycles, self._ages, rewards, truncated)
+        xp = self.device.xp
+        rewards, truncated = xp.empty(credits.shape[:2], np.float32), xp.empty(self.num_envs, bool)
+        team_rewards = self.mixing(self._latents, components, xp)
+        self.device.run(
+            _settle, self.num_envs, team_rewards, terminated, self._max_cycles, self._ages, rewards, truncated
+        )
         if self._own_rewards:
             rewards = credits[..., 0] * len(self.agents)
         return Step(*view, rewards, terminated, truncated, components, credits, extras)
@@ -307,14 +314,18 @@ class BatchEnv(ABC):
         if self._streams is None:
             raise RuntimeError(f"call reset() before {what}")
 
+    def _check_latent(self, latent: ArrayLike, rows: int) -> NDArray:
+        return self.device.put(self.mixing.check(self.device.get(latent), rows))
+
     def _check_actions(self, actions: ArrayLike) -> NDArray:
-        given = np.asarray(actions)
+        given = self.device.put(actions)
         if given.shape != (self.num_envs, len(self.agents)) or given.dtype.kind not in "iu":
             wanted = f"integers of shape ({self.num_envs}, {len(self.agents)}), one per env and seat"
             raise ValueError(f"actions must be {wanted}; got {given.dtype} of shape {given.shape}")
-        checked = np.ascontiguousarray(given, np.int64)
-        position = _first_out_of_range(checked, self._action_counts)
-        if position >= 0:
+        checked = self.device.xp.ascontiguousarray(given, np.int64)
+        self.device.run(_find_fault, self.num_envs, checked, self._action_counts, self._fault)
+        if (position := self._fault.item()) >= 0:
+            self._fault[0] = -1
             env, seat = divmod(position, len(self.agents))
             wanted = f"0 to {self._action_counts[seat] - 1}"
             raise ValueError(f"the action {given[env, seat]} of {self._place(env, seat)} is out of range; use {wanted}")
@@ -337,12 +348,12 @@ def select_envs(envs: ArrayLike | None, num_envs: int) -> NDArray:
 
 
 @kernel
-def _first_out_of_range(actions: NDArray, counts: NDArray) -> int:
-    for env in range(actions.shape[0]):
+def _find_fault(actions: NDArray, counts: NDArray, fault: NDArray) -> None:
+    """Replace the -1 in `fault` with the flat index of an action that is out of range."""
+    for env in each(len(actions)):
         for seat in range(actions.shape[1]):
-            if not 0 <= actions[env, seat] < counts[seat]:
-                return env * actions.shape[1] + seat
-    return -1
+            if not 0 <= actions[env, seat] < counts[seat] and fault[0] < 0:
+                fault[0] = env * actions.shape[1] + seat
 
 
 @kernel
@@ -355,7 +366,7 @@ def _settle(
     truncated: NDArray,
 ) -> None:
     """Give every seat the team's reward and move the clocks; one call, as a single env pays for each."""
-    for env in range(len(ages)):
+    for env in each(len(ages)):
         ages[env] += 1
         truncated[env] = ages[env] >= max_cycles and not terminated[env]
         for seat in range(rewards.shape[1]):

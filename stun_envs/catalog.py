@@ -24,14 +24,20 @@ EnvName = str | Callable[..., ParallelEnv]
 """One of our envs, "smac/MAP", "module:factory", or such a factory itself."""
 
 
-def make_batch(name: EnvName, num_envs: int, /, **options: Any) -> BatchEnv:
+def make_batch(name: EnvName, num_envs: int, device: str = "cpu", /, **options: Any) -> BatchEnv:
     """Make a batch of one of our envs by name, or of copies of the env that a factory returns.
 
     A factory is a function, or its name as "module:factory". It is called with `options`, except `latent`.
     """
     if "num_envs" in options:
         raise ValueError("unknown option 'num_envs': the size of a batch is not an option of the env")
+    if device != "cpu":
+        if _is_factory(name) or (game := _game(name, options)) not in (predator_prey_v0, smac_v0):
+            raise ValueError(f"{_label(name)} runs only on the CPU; predator_prey and smac also run on a GPU")
+        return game.batch_env(num_envs, device=device, **options)
     if not _is_factory(name):
+        if "device" in options:  # Whoever passes on a user's options goes on to read NumPy's arrays.
+            raise ValueError("unknown option 'device': it is an argument of batch_env, and a setting of train")
         return _game(name, options).batch_env(num_envs, **options)
     latent = options.pop("latent", None)
     return CopiesBatch(_label(name), _bound(name, options), num_envs, options, latent)

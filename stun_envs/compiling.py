@@ -1,6 +1,7 @@
 """The numba settings that every kernel shares."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, cast
 
 import numba
@@ -15,12 +16,21 @@ type Record = Any
 _SETTINGS = {"error_model": "numpy", "_nrt": False}
 
 
+each = range
+"""A kernel's outer loop. A GPU spreads it over its threads, so no turn may depend on another."""
+
+
 def kernel[F: Callable[..., Any]](function: F) -> F:
-    """Compile `function` on first use, and keep the result on disk."""
+    """Compile `function` on first use."""
+    return cast(F, cached(partial(numba.njit, function, **_SETTINGS)))
+
+
+def cached(jit: Callable[..., Any]) -> Any:
+    """What `jit` returns, set to keep its machine code on disk if it can."""
     try:
-        return cast(F, numba.njit(cache=True, **_SETTINGS)(function))
+        return jit(cache=True)
     except RuntimeError:  # Neither the package folder nor the home is writable.
-        return cast(F, numba.njit(**_SETTINGS)(function))
+        return jit()
 
 
 def inlined[F: Callable[..., Any]](function: F) -> F:

@@ -18,6 +18,8 @@ def pettingzoo_forms(
 
     def parallel_env(*, render_mode: str | None = None, reveal_latent: bool = False, **options: Any) -> LatentEnv:
         """The PettingZoo parallel env. `reveal_latent` adds the latent to every info."""
+        if "device" in options:
+            raise ValueError("a single env gains nothing from a device; leave it out, or use batch_env")
         return LatentEnv(batch_env(1, **options), render_mode, reveal_latent)
 
     def raw_env(**options: Any) -> AECEnv:

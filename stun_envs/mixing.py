@@ -154,8 +154,9 @@ class SingleLayer(Mixing):
 
     def canonical(self, latents: NDArray) -> NDArray:
         rows = self._rows(latents)
-        order = np.lexsort(np.moveaxis(rows, -1, 0)[::-1])
-        return np.take_along_axis(rows, order[..., None], axis=-2).reshape(latents.shape)
+        gaps = rows[..., :1, :] - rows[..., 1:, :]
+        unsorted = np.take_along_axis(gaps, (gaps != 0).argmax(-1)[..., None], -1) > 0
+        return np.where(unsorted, rows[..., ::-1, :], rows).reshape(latents.shape)
 
     def _rows(self, latents: Any) -> Any:
         return latents.reshape(*latents.shape[:-1], self.UNITS, len(self.components))

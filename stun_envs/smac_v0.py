@@ -5,7 +5,8 @@ Every function takes the options of :class:`~stun_envs.smac.config.SmacConfig`.
 
 from typing import Any
 
-from stun_envs.checks import configure
+from stun_envs.checks import check_choice, configure
+from stun_envs.devices import device_named
 from stun_envs.forms import pettingzoo_forms
 from stun_envs.smac.config import SmacConfig
 from stun_envs.smac.game import SimulatedBatch, SmacBatch
@@ -14,10 +15,13 @@ from stun_envs.smac.starcraft import StarCraftBatch
 __all__ = ["batch_env", "env", "parallel_env", "raw_env"]
 
 
-def batch_env(num_envs: int, **options: Any) -> SmacBatch:
-    """`num_envs` battles stepped together on arrays. `latent` may hold one row for each."""
+def batch_env(num_envs: int, *, device: str = "cpu", **options: Any) -> SmacBatch:
+    """`num_envs` battles stepped together on arrays, on "cpu" or "cuda". `latent` may hold one row for each."""
     config = configure(SmacConfig, options)
-    return (StarCraftBatch if config.backend == "starcraft" else SimulatedBatch)(num_envs, config)
+    if config.backend == "simulator":
+        return SimulatedBatch(num_envs, config, device_named(device))
+    check_choice("device of the real game", device, ["cpu"])
+    return StarCraftBatch(num_envs, config)
 
 
 parallel_env, raw_env, env = pettingzoo_forms(batch_env)

@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stun_envs.checks import check_seed
-from stun_envs.compiling import inlined, kernel
+from stun_envs.compiling import each, inlined, kernel
+from stun_envs.devices import CPU, Device
 
 
 class Purpose(IntEnum):
@@ -20,14 +21,15 @@ class Purpose(IntEnum):
 class Streams:
     """One stream for every purpose, env and episode."""
 
-    def __init__(self, seed: int | None) -> None:
+    def __init__(self, seed: int | None, device: Device = CPU) -> None:
         check_seed(seed)
-        self._roots = np.random.SeedSequence(seed).generate_state(len(Purpose), np.uint64)
+        self._device = device
+        self._roots = device.put(np.random.SeedSequence(seed).generate_state(len(Purpose), np.uint64))
 
     def uniforms(self, purpose: Purpose, envs: NDArray, episodes: NDArray, size: int) -> NDArray:
         """The first `size` draws in (0, 1) of each env's episode, as float64 [len(envs), size]."""
-        draws = np.empty((len(envs), size))
-        _fill(self._roots, int(purpose), envs, episodes, draws)
+        draws = self._device.xp.empty((len(envs), size))
+        self._device.run(_fill, len(envs), self._roots, int(purpose), envs, episodes, draws)
         return draws
 
 
@@ -42,7 +44,7 @@ def _split(key: np.uint64, counter: int) -> np.uint64:
 
 @kernel
 def _fill(roots: NDArray, purpose: int, envs: NDArray, episodes: NDArray, draws: NDArray) -> None:
-    for row in range(len(envs)):
+    for row in each(len(envs)):
         key = _split(_split(roots[purpose], envs[row]), episodes[row])
         for column in range(draws.shape[1]):
             draws[row, column] = ((_split(key, column) >> np.uint64(12)) + 0.5) / 2.0**52

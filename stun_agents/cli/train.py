@@ -16,6 +16,7 @@ def train(
     options: EnvOptions = None,
     effort: Annotated[float, typer.Option(help="Scales the training; 1 takes 10 to 20 minutes on 2 cores.")] = 1.0,
     method: Annotated[str, typer.Option(help="A baseline in place of STUN, such as mappo or recurrent.")] = "stun",
+    device: Annotated[str, typer.Option(help="auto, cpu, or cuda to run the policy's envs on the GPU too.")] = "auto",
     seed: Seed = 0,
     workers: Workers = None,
     keep_checkpoints: Annotated[
@@ -32,6 +33,7 @@ def train(
         keep_checkpoints=keep_checkpoints,
         effort=effort,
         method=method,
+        device=device,
         seed=seed,
     )
     hint = f"The bundle is ready: STUNTeammate.load({str(folder)!r}, agents=[...])"

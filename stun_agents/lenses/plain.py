@@ -7,6 +7,7 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
+from stun_envs.devices import CPU, Device
 from stun_envs.seats import SeatShape
 
 
@@ -71,7 +72,7 @@ class Lens:
         """The shape of the seat at this index."""
         return SeatShape(self.observation_size, self.action_count)
 
-    def viewer(self, seats: Sequence[int]) -> Viewer:
+    def viewer(self, seats: Sequence[int], device: Device = CPU) -> Viewer:
         """A new viewer, with an empty memory, of rows that go through `seats` again and again."""
         return Viewer()
 

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stun_agents.lenses.plain import Lens, Viewer
+from stun_envs.devices import CPU, Device
 from stun_envs.seats import SeatShape, names_no_action
 
 LEVELS = 9
@@ -54,7 +55,7 @@ class SeatLens(Lens):
     def shape(self, seat: int) -> SeatShape:
         return self.seat_shapes[seat]
 
-    def viewer(self, seats: Sequence[int]) -> Viewer:
+    def viewer(self, seats: Sequence[int], device: Device = CPU) -> Viewer:
         return _SeatViewer(self, np.array(seats, np.intp))
 
     def gives_evidence(self, observations: NDArray, masks: NDArray | None, seats: NDArray) -> NDArray:

@@ -17,7 +17,8 @@ from numpy.typing import NDArray
 
 from stun_agents.lenses.plain import Lens, Viewer
 from stun_envs.batch import UnitRows
-from stun_envs.compiling import Index, inlined, kernel
+from stun_envs.compiling import Index, each, inlined, kernel
+from stun_envs.devices import CPU, Device
 from stun_envs.smac.features import SIGHT, TARGETING
 from stun_envs.smac.records import FIRST_MOVE, FIRST_TARGET, MOVES, NO_OP, STOP
 
@@ -67,42 +68,42 @@ class UnitLens(Lens):
         # One more kind of action: a target that none of the choices names.
         return _OWN + _SLOT * (self.choices - FIRST_TARGET + _FRIENDS) + 2 * _CROWD + 2, self.choices + 1
 
-    def viewer(self, seats: Sequence[int]) -> Viewer:
-        return _UnitViewer(self)
+    def viewer(self, seats: Sequence[int], device: Device = CPU) -> Viewer:
+        return _UnitViewer(self, device)
 
     def pairs(self, observations: NDArray, actions: NDArray, seats: NDArray) -> tuple[NDArray, NDArray]:
-        viewer = _UnitViewer(self)
+        viewer = _UnitViewer(self, CPU)
         features, _ = viewer.look(observations, None)
         named = np.pad(viewer.actions == actions[:, None], [(0, 0), (0, 1)], constant_values=True)
         return features[:, :-_MEMORY], named.argmax(1)
 
 
 class _UnitViewer(Viewer):
-    def __init__(self, lens: UnitLens) -> None:
-        self._lens, rows = lens, lens.unit_rows
+    def __init__(self, lens: UnitLens, device: Device) -> None:
+        self._lens, self._device, rows = lens, device, lens.unit_rows
         healers = sum(1 << bit for bit in rows.healers)
-        self._shape = np.array(
+        self._shape = device.xp.array(
             [rows.n_allies, rows.n_enemies, rows.ally_width, rows.enemy_width, rows.type_bits, healers]
         )
         self._past, self._last = np.zeros((0, lens.size), float32), np.zeros(0, np.int64)
 
     def look(self, observations: NDArray, masks: NDArray | None) -> tuple[NDArray, NDArray]:
-        lens, count = self._lens, len(observations)
+        lens, count, xp = self._lens, len(observations), self._device.xp
         if masks is None:
-            masks = np.ones((count, lens.action_count), np.int8)
+            masks = xp.ones((count, lens.action_count), np.int8)
         if observations.shape[1:] != (lens.observation_size,) or masks.shape != (count, lens.action_count):
             wanted = f"[B, {lens.observation_size}] and [B, {lens.action_count}]"
             raise ValueError(f"observations and masks must be {wanted}, not {observations.shape} and {masks.shape}")
         if len(self._past) != count:
-            self._past, self._last = np.zeros((count, lens.size), float32), np.zeros(count, np.int64)
-        self._features, turned = np.zeros((2, count, lens.size), float32)
-        self.actions = np.full((count, lens.choices), -1, np.int16)
-        seen = (np.ascontiguousarray(observations, float32), np.ascontiguousarray(masks, np.int8))
-        _look(self._shape, *seen, self._past, self._last, self._features, turned, self.actions)
+            self._past, self._last = xp.zeros((count, lens.size), float32), xp.zeros(count, np.int64)
+        self._features, turned = xp.zeros((2, count, lens.size), float32)
+        self.actions = xp.full((count, lens.choices), -1, np.int16)
+        seen = (xp.ascontiguousarray(observations, float32), xp.ascontiguousarray(masks, np.int8))
+        self._device.run(_look, count, self._shape, *seen, self._past, self._last, self._features, turned, self.actions)
         return turned, self.actions >= 0
 
     def choose(self, choices: NDArray) -> NDArray:
-        actions = self.actions[np.arange(len(choices)), choices]
+        actions = self.actions[self._device.xp.arange(len(choices)), choices]
         # A learner that knows no masks may choose what is not allowed, and then stands still.
         actions = np.where(actions >= 0, actions, np.where(self.actions[:, STOP] >= 0, STOP, NO_OP)).astype(np.int64)
         self._past, self._last = self._features, actions
@@ -119,8 +120,8 @@ def _body(seen: NDArray, at: int, width: int, bits: int) -> tuple[float32, int]:
     health, bit = seen[uintp(at + 4)], -1
     if width - bits > 5:
         health = _HALF * (health + seen[uintp(at + 5)])
-    for each in range(bits):
-        bit = each if seen[uintp(at + width - bits + each)] > 0 else bit
+    for place in range(bits):
+        bit = place if seen[uintp(at + width - bits + place)] > 0 else bit
     return health, bit
 
 
@@ -158,11 +159,11 @@ def _survey(seen: NDArray, side: Side, out: NDArray) -> Three:
             weight = (_ONE - distance) * (_ONE - distance) / (distance + float32(0.05))
             north, south = north + weight * max(dy, _ZERO), south + weight * max(-dy, _ZERO)
             east, west = east + weight * max(dx, _ZERO), west + weight * max(-dx, _ZERO)
-    each, share = _ONE / max(number, _ONE), _ONE / float32(max(count, 1))
+    mean, share = _ONE / max(number, _ONE), _ONE / float32(max(count, 1))
     out[0], out[1], out[2], out[3], out[4] = (
         math.sqrt(number * share),
-        x * each,
-        y * each,
+        x * mean,
+        y * mean,
         health * share,
         close * share,
     )
@@ -320,7 +321,7 @@ def _look(
 ) -> None:
     """Fill `features` and `turned`, which hold zeros, and `actions`, which holds -1. The dead keep their zeros."""
     own_health = observations.shape[1] - shape[2] + 4
-    for row in range(len(observations)):
+    for row in each(len(observations)):
         if observations[row, own_health] > 0:
             _look_once(shape, observations[row], masks[row], features[row], actions[row])
             _remember(past[row], last[row], features[row])

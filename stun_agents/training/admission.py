@@ -38,10 +38,11 @@ def admit(task: Task, budget: Budget, runs: Sequence[Path], policy: Network, out
         np.mean([scores(s, goal, [goal]) for goal in (range(_TRIALS) if s.latent is None else [_REFERENCES + i])])
         for i, s in enumerate(trained)
     ]
-    # In a run too short to teach anyone much, the better half stands in.
-    mark = budget.regimen.admission
-    bar = min(mark, float(np.median(skills))) if skills else mark
-    admitted = [surrogate for surrogate, skill in zip(trained, skills, strict=True) if skill >= bar]
+    # Where runs are too short to teach much, the better half stands in. Those without the lens are weaker, as
+    # users' agents are, so they have a half of their own.
+    mark, raw = budget.regimen.admission, np.array([each.lens != task.lens for each in trained])
+    bars = {kind: min(mark, np.median(np.compress(raw == kind, skills))) for kind in set(raw)}
+    admitted = [each for each, skill, kind in zip(trained, skills, raw, strict=True) if skill >= bars[kind]]
     oddities = [_oddity(task, policy, index, rng) for index in range(budget.streams // 16)]
     senseless = [odd for odd in oddities if scores(odd, 0, range(_REFERENCES)).max() < mark]
     own_copies = budget.regimen.own_copies if runs else 0

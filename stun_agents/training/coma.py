@@ -6,7 +6,6 @@ is the lambda-return that SB3 computes from V.
 
 from typing import Any
 
-import numpy as np
 import torch
 from stable_baselines3.common.type_aliases import Schedule
 from torch.nn import functional
@@ -45,11 +44,10 @@ class COMA(BatchedA2C):
     def train(self) -> None:
         policy, buffer = self.policy, self.rollout_buffer
         self._update_learning_rate(policy.optimizer)
-        columns, last = policy.action_columns, np.asarray(self._last_obs)
-        others = np.concatenate([buffer.observations[1:, :, columns], last[None, :, columns]])
+        columns, last, samples = policy.action_columns, self._tensor(self._last_obs), buffer.samples
+        others = torch.cat([samples.observations[1:, :, columns], last[None, :, columns]])
         inputs, taken, actions, returns = (
-            buffer.to_torch(array, copy=False).flatten(0, 1)
-            for array in (buffer.observations, others, buffer.actions[..., 0].astype(np.int64), buffer.returns)
+            each.flatten(0, 1) for each in (samples.observations, others, samples.actions, samples.returns)
         )
         distribution: Any = policy.get_distribution(inputs)
         state_values = policy.predict_values(inputs)

@@ -41,7 +41,7 @@ class Alone:
     favoured: str | None = None
     """Some envs then keep, of several draws, the latent that pays most for this component"""
     favouring: float = 0.0
-    """The share of those envs"""
+    """The share of those envs. A sixth as many, if there is room, keep the latent that pays least"""
     seats: Sequence[int] = ()
 
     def cast(self) -> tuple[NDArray, NDArray]:
@@ -50,13 +50,14 @@ class Alone:
         latents = mixing.sample(self.rng, count) if self.latent is None else np.tile(self.latent, (count, 1))
         if self.favoured is not None:
             draws = np.stack([latents, *(mixing.sample(self.rng, count) for _ in range(_RIVAL_DRAWS))])
-            best = favour(mixing, self.favoured, draws).argmax(0)
-            latents = draws[best * (self.rng.random(count) < self.favouring), np.arange(count)]
+            ranked, lots = favour(mixing, self.favoured, draws).argsort(0), self.rng.random(count)
+            kept = np.select([lots < self.favouring, lots < self.favouring * 7 / 6], [ranked[-1], ranked[0]])
+            latents = draws[kept, np.arange(count)]
         return latents, latents
 
     def act(self, step: Step) -> NDArray:
         """No actions."""
-        return self.batch.blank_actions()[:, :0]
+        return np.zeros((self.batch.num_envs, 0), np.int64)
 
 
 @dataclass(frozen=True)
@@ -104,8 +105,8 @@ class Surrogates:
         return latents, np.where(rng.random((count, 1)) < _TOLD, latents, guesses.goals[rows])
 
     def act(self, step: Step) -> NDArray:
-        """The demonstrator's actions."""
-        return self._play(*turn_of(step, self.seats)) if self.seats else self._batch.blank_actions()[:, :0]
+        """The demonstrator's actions. It plays on the CPU, as any partner does."""
+        return self._play(*map(self._batch.device.get, turn_of(step, self.seats)))
 
 
 def favour(mixing: Mixing, component: str, latents: NDArray) -> NDArray:

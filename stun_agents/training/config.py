@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from stun_agents.training.regimens import Regimen, regimen_for
-from stun_envs.checks import check_count, check_number
+from stun_envs.checks import check_choice, check_count, check_number
 
 STREAM_STEPS = 300
 """The length of one demonstration."""
@@ -21,14 +21,17 @@ class TrainConfig:
     """Scales the steps of the policy and, except above 1 on SMAC, the surrogates and the estimator"""
     method: str = "stun"
     """What to train: STUN's teammate, or a baseline or an ablation that gets the same steps and surrogates"""
+    device: str = "auto"
+    """Where the policy trains: "cpu"; "cuda", with its envs; or "auto", where the learner alone may take a GPU"""
 
     def __post_init__(self) -> None:
+        check_choice("device", self.device, ("auto", "cpu", "cuda"))
         check_count("seed", self.seed, 0, 2**31 - 1)
         check_number("effort", self.effort, 0.001, 20)
 
     def budget(self, game: str) -> Budget:
         """These settings on the game with this name."""
-        return Budget(regimen_for(game), self.seed, self.effort)
+        return Budget(regimen_for(game), self.seed, self.effort, self.device)
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,7 @@ class Budget:
     regimen: Regimen
     seed: int
     effort: float
+    device: str
 
     @property
     def surrogate_runs(self) -> int:

@@ -42,7 +42,7 @@ def adapt_online(
     guest = _Guest(
         batch, [replace(partner, latent=latent)], [each for each in batch.agents if each not in agents], seed
     )
-    table = PracticeTable(task, batch, Lesson(False, True, regimen.team_share, config.gamma), guest)
+    table = PracticeTable(task, batch, Lesson(False, True, regimen.share_at(1), config.gamma), guest)
     with private_random_state():
         learner = Learner(task, [table], config, seed)
         learner.restore(start["learner"])

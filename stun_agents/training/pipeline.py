@@ -63,6 +63,8 @@ def train(
     method = method_named(config.method, task.layout.mixing)
     if task.lens.action_shape and (method.algorithm == "coma" or method.shown == "memory"):
         raise ValueError(f"{method.name} needs discrete actions in every seat; choose another method")
+    if config.device == "cuda":
+        task.batch(1, device="cuda")  # Refuses what cannot run there, before any work is done.
     plan = Plan(task, config.budget(task.layout.name), known)
     wanted = {"trained_for": dataclasses.asdict(trained_for), "training": plan.settings(method)}
     for manifest, kind in ((folder / MANIFEST, Bundle), (folder / Baseline.MANIFEST, Baseline)):

@@ -72,6 +72,7 @@ class Plan:
         """What a result says of its training."""
         known = [agent.latent for agent in self.known_agents]
         named = {} if method == STUN else {"method": method.name}
+        named |= {"device": "cuda"} if self.budget.device == "cuda" else {}
         return storage.as_json({"seed": self.budget.seed, "effort": self.budget.effort, "known_latents": known} | named)
 
     def result(self, folder: Path, method: Method) -> Bundle | Baseline:

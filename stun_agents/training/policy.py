@@ -44,10 +44,11 @@ def train_leg(
     legs = budget.legs
     earlier = storage.read_tree(previous, "checkpoint") if previous else None
     with private_random_state():
-        device = "cpu"
-        if torch.cuda.is_available():
+        device = simulator = "cuda" if budget.device == "cuda" else "cpu"
+        if budget.device == "auto" and torch.cuda.is_available():
             device = earlier["device"] if earlier else faster_device(task, budget.regimen, "cuda")
-        learner = _learner(task, budget.regimen, method, company, rng, device, leg, leg < budget.self_play_legs)
+        stage = (leg / legs, leg < budget.self_play_legs)
+        learner = make_learner(task, budget.regimen, method, company, rng, (simulator, device), *stage)
         if earlier:
             learner.restore(earlier["learner"])
         learner.learn(budget.policy_steps // legs, leg / legs, (leg + 1) / legs)
@@ -59,7 +60,7 @@ def faster_device(task: Task, regimen: Regimen, rival: str) -> str:
     """Time a few updates on the CPU and on `rival`: beside a CPU simulator, a GPU often loses."""
 
     def seconds(device: str) -> float:
-        learner = _learner(task, regimen, Method(), None, np.random.default_rng(0), device)
+        learner = make_learner(task, regimen, Method(), None, np.random.default_rng(0), ("cpu", device))
         learner.learn(1)
         start = perf_counter()
         learner.learn(2 * learner.model.num_timesteps)
@@ -69,21 +70,22 @@ def faster_device(task: Task, regimen: Regimen, rival: str) -> str:
     return rival if seconds("cpu") > _CLEARLY_FASTER * seconds(rival) else "cpu"
 
 
-def _learner(
+def make_learner(
     task: Task,
     regimen: Regimen,
     method: Method,
     company: tuple[Sequence[Demonstrator], Guesses] | None,
     rng: np.random.Generator,
-    device: str,
-    leg: int = 0,
+    devices: tuple[str, str],
+    progress: float = 0.0,
     self_play: bool = True,
 ) -> Learner:
+    """A new learner at its tables. `devices` are those of the envs and of the learner."""
     config = replace(regimen.policy, algorithm=method.algorithm)
     if method.algorithm != "ppo":
         config = replace(config, rollout_steps=_ONE_UPDATE_STEPS)
     memory = company[1].goals.shape[1] if company and method.shown == "memory" else 0
-    lesson = Lesson(method.shown == "goal", method.central_critic, regimen.team_share, config.gamma)
+    lesson = Lesson(method.shown == "goal", method.central_critic, regimen.share_at(progress), config.gamma)
     lesson = replace(lesson, favoured=regimen.favoured, memory=memory, shows_actions=method.algorithm == "coma")
     matched = method.partners == "matched"
     others = rng.permutation(np.arange(len(task.variants))[1:] if len(task.variants) > 1 else [0])
@@ -91,7 +93,7 @@ def _learner(
     count = 1 if self_play and matched and len(task.variants) == 1 else _TABLES
     # A policy that first learns to avoid the enemy never finds out what fighting earns. One that sees no goal
     # must then serve the prior itself.
-    favouring = 1.0 if not leg else 0.6 * lesson.sees_goal
+    favouring = 1.0 if not progress else 0.6 * lesson.sees_goal
     favoured = regimen.favoured if method.latent is None else None
     tables = []
     for table in range(count):
@@ -100,9 +102,9 @@ def _learner(
         alone = matched and (self_play or table % 6 in (0, 3))
         held = len(seats) if alone else int(rng.integers(1, len(seats)))
         # With few of many seats held, the floor keeps the table from simulating whole armies for each slot.
-        batch = task.batch(max(1, regimen.slots // count // max(held, len(seats) // 4)), variant)
+        batch = task.batch(max(1, regimen.slots // count // max(held, len(seats) // 4)), variant, devices[0])
         seated: Company = Alone(batch, rng, method.latent, favoured, favouring)
         if company and (memory or not alone):
             seated = Surrogates(batch, sorted(seats[held:]), *company, method, rng)
         tables.append(PracticeTable(task, batch, lesson, seated))
-    return Learner(task, tables, config, int(rng.integers(2**31)), device)
+    return Learner(task, tables, config, int(rng.integers(2**31)), devices[1])

@@ -1,15 +1,15 @@
-"""SB3's PPO and A2C with a centralised critic, and without their per-slot Python loops. The updates are SB3's own."""
+"""SB3's PPO and A2C with a centralised critic. The updates are SB3's own."""
 
 from typing import Any, Self
 
 import torch
 from stable_baselines3 import A2C, PPO
-from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.distributions import CategoricalDistribution, Distribution
-from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
 from stable_baselines3.common.policies import ActorCriticPolicy
 from stable_baselines3.common.torch_layers import MlpExtractor
 from torch import nn
+
+from stun_agents.training.on_policy import OnTables
 
 
 class _Categorical(CategoricalDistribution):
@@ -87,33 +87,9 @@ class CentralCriticPolicy(ActorCriticPolicy):
         )
 
 
-class _Bootstrap(BaseCallback):
-    """Adds gamma V(last observation) at time limits in one call, where SB3 makes one for each slot."""
-
-    def _on_step(self) -> bool:
-        model: Any = self.model
-        last = model.env.last
-        if last.truncated.any():
-            with torch.no_grad():
-                final = torch.as_tensor(last.final_observations[last.truncated], device=model.device)
-                values = model.policy.predict_values(final).cpu().numpy()[:, 0]
-            last.rewards[last.truncated] += model.gamma * values  # The array that SB3 is about to store.
-        return True
-
-
-class _Batched(OnPolicyAlgorithm):
-    """A learner for a `TablesVecEnv` that does not flag its timeouts."""
-
-    def _init_callback(self, callback: Any, progress_bar: bool = False) -> BaseCallback:
-        return super()._init_callback([_Bootstrap(), *([callback] if callback else [])], progress_bar)
-
-    def _update_info_buffer(self, infos: Any, dones: Any = None) -> None:
-        """Our infos hold no episode statistics to collect."""
-
-
-class BatchedPPO(PPO, _Batched):
+class BatchedPPO(PPO, OnTables):
     """PPO on tables."""
 
 
-class BatchedA2C(A2C, _Batched):
+class BatchedA2C(A2C, OnTables):
     """A2C on tables."""

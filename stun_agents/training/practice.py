@@ -45,16 +45,20 @@ class PracticeTable(Table):
     """A batch in which `company` plays its seats, and the rest learn through the task's lens."""
 
     def __init__(self, task: Task, batch: BatchEnv, lesson: Lesson, company: Company) -> None:
-        self.batch = batch
+        self.batch, self._put, self._xp = batch, batch.device.put, batch.device.xp
         self._scales, self._lesson, self._company = task.scales, lesson, company
         self._theirs = list(company.seats)
         ours = np.setdiff1d(range(len(batch.agents)), self._theirs)
-        self._lens, self._viewer, self._features = task.lens, task.lens.viewer(ours.tolist()), task.lens.size
-        self._ours = ours if self._theirs else slice(None)  # A slice copies nothing.
+        self._lens, self._viewer = task.lens, task.lens.viewer(ours.tolist(), batch.device)
+        self._features = task.lens.size
+        self._centre, self._spread = (
+            self._put(each[: task.lens.size]) for each in (task.scales.centre, task.scales.spread)
+        )
+        self._ours = self._put(ours) if self._theirs else slice(None)  # A slice copies nothing.
         self._masked = lesson.shows_masks and task.layout.masked
         self.size = batch.num_envs * len(ours) * task.lens.heads
         self.actor_inputs = len(task.scales.centre) + lesson.memory
-        self._taken = np.zeros((batch.num_envs, len(batch.agents), task.lens.action_count), np.float32)
+        self._taken = self._xp.zeros((batch.num_envs, len(batch.agents), task.lens.action_count), np.float32)
         width = self.actor_inputs + self._masked * task.lens.choices + lesson.shows_actions * self._taken.shape[2]
         width += lesson.central_critic * (batch.mixing.size + task.scales.overview_size)
         end = width - self._masked * task.lens.choices
@@ -71,9 +75,10 @@ class PracticeTable(Table):
     def step(self, actions: NDArray) -> SlotStep:
         joint = self.batch.blank_actions()
         joint[:, self._ours] = self._viewer.choose(actions).reshape(len(joint), -1, *self._lens.action_shape)
-        joint[:, self._theirs] = self._company.act(self._step)
+        if self._theirs:
+            joint[:, self._theirs] = self._put(self._company.act(self._step))
         if self._lesson.shows_actions:
-            self._taken = (joint[..., None] == np.arange(self._taken.shape[2])).astype(np.float32)
+            self._taken = (joint[..., None] == self._xp.arange(self._taken.shape[2])).astype(np.float32)
         self._step = step = self.batch.advance(joint)
         rewards = self._rewards(step)
         self._steps_left -= 1
@@ -89,25 +94,26 @@ class PracticeTable(Table):
 
     def _begin_sitting(self) -> None:
         self._steps_left = min(self.batch.max_cycles, self._scales.sitting)
-        self._latents, goals = self._company.cast()
-        self.batch.set_latent(self._latents)
-        self._shares = np.full((len(goals), 1), self._lesson.team_share, np.float32)
+        latents, goals = self._company.cast()
+        self.batch.set_latent(latents)
+        shares = np.full((len(goals), 1), self._lesson.team_share, np.float32)
         if self._lesson.favoured is not None:
-            share = favour(self.batch.mixing, self._lesson.favoured, self._latents)[:, None]
-            self._shares += (1 - self._shares) * (share / _ALL_FOR_THE_TEAM).clip(max=1) ** 2
+            share = favour(self.batch.mixing, self._lesson.favoured, latents)[:, None]
+            shares += (1 - shares) * (share / _ALL_FOR_THE_TEAM).clip(max=1) ** 2
         centre, spread = self._scales.centre[self._features :], self._scales.spread[self._features :]
         if self._lesson.memory:
-            told = [np.zeros_like(self._latents), goals]
+            told = [np.zeros_like(latents), goals]
         else:
             told = [(goals - centre) / spread * self._lesson.sees_goal]
-        self._told = np.hstack(told + [(self._latents - centre) / spread] * self._lesson.central_critic)[:, None]
+        told += [(latents - centre) / spread] * self._lesson.central_critic
+        self._latents, self._shares, self._told = map(self._put, (latents, shares, np.hstack(told)[:, None]))
 
     def _rewards(self, step: Step) -> NDArray:
         """A difference reward: R(r) less (1 - team_share) of R(r without the seat's credit)."""
         rewards, share = step.rewards[:, self._ours], self._shares
         if self._lesson.team_share < 1:
             without = step.components[:, None] - step.credits[:, self._ours]
-            rewards = rewards - (1 - share) * self.batch.mixing(self._latents[:, None], without)
+            rewards = rewards - (1 - share) * self.batch.mixing(self._latents[:, None], without, self._xp)
         # A seat causes about 1 / N of the reward, so this keeps the size alike at every share.
         size = self._scales.reward * (share + (1 - share) / len(self.batch.agents))
         return (rewards * (3 * (1 - self._lesson.gamma) / size)).repeat(self._lens.heads, 1)
@@ -117,8 +123,8 @@ class PracticeTable(Table):
         seen = (as_rows(values[:, self._ours]) for values in (step.observations, step.action_masks))
         features, allowed = self._viewer.look(*seen)
         assert allowed is not None
-        rows, size = np.zeros((self.size, *self.observation_space.shape), np.float32), self._features
-        rows[:, :size] = (features - self._scales.centre[:size]) / self._scales.spread[:size]
+        rows, size = self._xp.zeros((self.size, *self.observation_space.shape), np.float32), self._features
+        rows[:, :size] = (features - self._centre) / self._spread
         inputs, overview = rows.reshape(self.batch.num_envs, -1, rows.shape[1]), size + self._told.shape[2]
         inputs[..., size:overview] = self._told
         if self._lesson.central_critic:

@@ -30,6 +30,8 @@ class Regimen:
     policy: LearnerConfig = LearnerConfig(hidden=(96, 96), learning_rate=3e-3, entropy=0.004, minibatch=4096)
     team_share: float = 0.2
     """How much a seat is paid of the reward that the other seats cause"""
+    solidarity: float = 0.0
+    """How much that share has grown by the middle of training"""
     sharpness: float = 1.0
     """Multiplies the trained logits, to take back the noise that a large entropy bonus leaves"""
     favoured: str | None = None
@@ -56,6 +58,10 @@ class Regimen:
     estimator_effort: bool = True
     """Whether effort above 1 also goes to the surrogates and the estimator, or to the policy alone"""
 
+    def share_at(self, progress: float) -> float:
+        """The team share when this part of training is done."""
+        return self.team_share + self.solidarity * min(2 * progress, 1)
+
 
 _SMAC = Regimen(
     policy=LearnerConfig(
@@ -71,6 +77,7 @@ _SMAC = Regimen(
         halved=True,
     ),
     team_share=0.05,
+    solidarity=0.65,  # Units that mind only their own health lead the enemy to each other.
     sharpness=4.0,
     favoured="aggressive",
     slots=1280,

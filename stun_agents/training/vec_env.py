@@ -11,6 +11,7 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvS
 
 from stun_agents.partners.protocol import Seat
 from stun_envs import BatchEnv, Step
+from stun_envs.devices import CPU
 
 
 class SlotStep(NamedTuple):
@@ -67,7 +68,7 @@ class TablesVecEnv(VecEnv):
     """
 
     def __init__(self, tables: Sequence[Table], flag_timeouts: bool = True) -> None:
-        self.tables = tables
+        self.tables, self.device = tables, tables[0].batch.device
         self.render_mode = None
         self._flag_timeouts = flag_timeouts
         self._bounds = np.cumsum([0, *(table.size for table in tables)])
@@ -85,17 +86,17 @@ class TablesVecEnv(VecEnv):
         return self.last.observations
 
     def step_async(self, actions: NDArray) -> None:
-        self._actions = np.asarray(actions)
+        self._actions = self.device.put(actions)
 
     def step_wait(self) -> VecEnvStepReturn:
         if self._actions.shape != (self.num_envs, *(self.action_space.shape or ())):
             raise ValueError(f"give one action for each of the {self.num_envs} slots, not {self._actions.shape}")
-        shares = np.split(self._actions, self._bounds[1:-1])
+        shares = np.split(self._actions, self._bounds[1:-1].tolist())
         self._join([table.step(share) for table, share in zip(self.tables, shares, strict=True)])
         last = self.last
         dones = last.terminated | last.truncated
         if not self._flag_timeouts:
-            return last.observations, last.rewards, dones, [{}] * self.num_envs
+            return last.observations, last.rewards, dones, []
         infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
         for slot in dones.nonzero()[0].tolist():
             infos[slot]["terminal_observation"] = last.final_observations[slot]
@@ -144,5 +145,7 @@ class BatchVecEnv(TablesVecEnv):
     def __init__(self, batch: BatchEnv) -> None:
         if not isinstance(batch, BatchEnv):
             raise TypeError(f"BatchVecEnv takes a batch, such as batch_env(64), not {type(batch).__name__}")
+        if batch.device is not CPU:
+            raise ValueError("SB3's stock learners read NumPy's arrays; make the batch without a device")
         super().__init__([Table(batch)])
         self.batch = batch

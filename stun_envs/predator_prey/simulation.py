@@ -11,7 +11,7 @@ import numpy as np
 from numpy import float32
 from numpy.typing import NDArray
 
-from stun_envs.compiling import inlined, kernel
+from stun_envs.compiling import each, inlined, kernel
 from stun_envs.predator_prey.config import COMPONENTS, PredatorPreyConfig
 
 MOVES = np.array([(0, 0), (-1, 0), (1, 0), (0, -1), (0, 1)], float32)
@@ -195,7 +195,7 @@ def step_envs(
     credits: NDArray,
 ) -> None:
     """Step every env. `components` must hold zeros."""
-    for env in range(len(positions)):
+    for env in each(len(positions)):
         _step_env(rules, positions, chasers, env, actions, observations, components, credits)
 
 
@@ -203,6 +203,6 @@ def step_envs(
 def observe_envs(rules: NDArray, positions: NDArray, observations: NDArray) -> None:
     """Write the observations of every env, without stepping."""
     n_prey = observations.shape[1]
-    for env in range(len(positions)):
+    for env in each(len(positions)):
         for prey in range(n_prey):
             _sense(rules, positions, env, prey, n_prey, observations[env, prey])

@@ -10,7 +10,7 @@ import numpy as np
 from numpy import float32, uintp
 from numpy.typing import NDArray
 
-from stun_envs.compiling import Index, Record, inlined, kernel, outlined
+from stun_envs.compiling import Index, Record, each, inlined, kernel, outlined
 from stun_envs.smac.records import (
     FIRST_MOVE,
     FIRST_TARGET,
@@ -321,7 +321,7 @@ def _give_way(unit: Record, mine: Record, cells: NDArray) -> None:
     if wedged:
         unit.x, unit.y = unit.from_x, unit.from_y
     meant = unit.step_x * unit.step_x + unit.step_y * unit.step_y
-    side, unit.still = (unit.swerve > 0) - (unit.swerve < 0), (unit.still + _TICK) * float32(meant <= 0)
+    side, unit.still = int(unit.swerve > 0) - int(unit.swerve < 0), (unit.still + _TICK) * float32(meant <= 0)
     if wedged | (dx * unit.step_x + dy * unit.step_y < -_HALF * meant):
         side = side if side else (1 if unit.step_x * dy > unit.step_y * dx else -1)
         unit.swerve = unit.swerve + side if abs(unit.swerve) < _SWERVES else -side
@@ -382,6 +382,7 @@ def step_envs(
     masks: NDArray,
     locks_on: bool,
 ) -> None:
-    """Step every env. `pairs` is scratch space, with a row for each pair of units and one to spare."""
-    for env in range(len(units)):
-        _step_env(units[env], stats, cells, routes, seeds[env], pairs, actions[env], masks[env], locks_on)
+    """Step every env. `pairs` is scratch space, shared or for each env: a row for each pair of units, and one more."""
+    for env in each(len(units)):
+        scratch = pairs[min(env, len(pairs) - 1)]
+        _step_env(units[env], stats, cells, routes, seeds[env], scratch, actions[env], masks[env], locks_on)

@@ -7,7 +7,8 @@ from numpy import float32, uintp
 from numpy.typing import NDArray
 
 from stun_envs.batch import UnitRows, View
-from stun_envs.compiling import Record, inlined, kernel
+from stun_envs.compiling import Record, each, inlined, kernel
+from stun_envs.devices import Device
 from stun_envs.smac.records import FIRST_MOVE, FIRST_TARGET, MAX_ENERGY, MOVES, NO_OP, STOP
 from stun_envs.smac.terrain import SIDE, WALL
 
@@ -19,15 +20,16 @@ OVERVIEW_SIZE = 22
 _ZERO, _ONE, _TINY = np.array([0, 1, 1e-6], float32)
 
 
-def observe(units: NDArray, envs: NDArray, stats: NDArray, cells: NDArray, rows: UnitRows) -> View:
+def observe(device: Device, units: NDArray, envs: NDArray, stats: NDArray, cells: NDArray, rows: UnitRows) -> View:
     """What the seats of `envs` see."""
-    seats = (len(envs), rows.n_allies)
+    seats, xp = (len(envs), rows.n_allies), device.xp
     view = View(
-        np.empty((*seats, rows.size), float32),
-        np.zeros((*seats, FIRST_TARGET + rows.n_enemies), np.int8),
-        np.empty(seats, bool),
+        xp.empty((*seats, rows.size), float32),
+        xp.zeros((*seats, FIRST_TARGET + rows.n_enemies), np.int8),
+        xp.empty(seats, bool),
     )
-    _observe_envs(units, envs, stats, cells, rows.ally_shields, rows.enemy_shields, rows.type_bits, *view)
+    widths = (rows.ally_shields, rows.enemy_shields, rows.type_bits)
+    device.run(_observe_envs, len(envs), units, envs, stats, cells, *widths, *view)
     return view
 
 
@@ -114,7 +116,7 @@ def _observe_envs(
     active: NDArray,
 ) -> None:
     shape = (active.shape[1], ally_shields, enemy_shields, bits)
-    for row in range(len(envs)):
+    for row in each(len(envs)):
         for seat in range(active.shape[1]):
             out = observations[row, seat]
             for at in range(uintp(len(out))):
@@ -135,21 +137,21 @@ def _sum_up_side(units: NDArray, stats: NDArray, out: NDArray) -> None:
         if unit.health > 0:
             alive, aiming, cooldown = alive + _ONE, aiming + float32(unit.target >= 0), cooldown + unit.cooldown
             left, lowest, x, y = left + unit.health + unit.shield, lowest + unit.lowest, x + unit.x, y + unit.y
-    each = _ONE / max(alive, _ONE)
+    share = _ONE / max(alive, _ONE)
     out[0], out[1], out[2], out[3] = (
         3 * alive / len(units) - 2,
-        aiming * each,
+        aiming * share,
         3 * left / full - 2,
         3 * lowest / full - 2,
     )
-    out[4], out[5], out[6] = cooldown * each / 8, x * each / 8 - 2, y * each / 8 - 2
+    out[4], out[5], out[6] = cooldown * share / 8, x * share / 8 - 2, y * share / 8 - 2
 
 
 @kernel
 def overview_envs(units: NDArray, stats: NDArray, out: NDArray) -> None:
     """Fill zeros [E, N, OVERVIEW_SIZE] with both sides in sum, and with what a seat cannot see of itself."""
     n_allies = out.shape[1]
-    for env in range(len(units)):
+    for env in each(len(units)):
         shared = out[env, 0]
         _sum_up_side(units[env, :n_allies], stats[:n_allies], shared[:7])
         _sum_up_side(units[env, n_allies:], stats[n_allies:], shared[7:14])

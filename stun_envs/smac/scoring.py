@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from stun_envs.compiling import inlined, kernel
+from stun_envs.compiling import each, inlined, kernel
+from stun_envs.devices import Device
 
 _KILL, _WIN, _FULL_RETURN = 10, 200, 20
 
@@ -19,12 +20,12 @@ class Score(NamedTuple):
     extras: dict[str, NDArray]
 
 
-def score(units: NDArray, stats: NDArray, n_allies: int) -> Score:
+def score(device: Device, units: NDArray, stats: NDArray, n_allies: int) -> Score:
     """Compare UNIT [E, units] with how they stood when they were last scored."""
-    count = len(units)
-    components, credits = np.empty((count, 2), np.float32), np.empty((count, n_allies, 2), np.float32)
-    flags, rewards, dead = np.empty((2, count), bool), np.empty(count, np.float32), np.empty((2, count), np.int64)
-    _score_envs(units, stats, components, credits, flags, rewards, dead)
+    count, xp = len(units), device.xp
+    components, credits = xp.empty((count, 2), np.float32), xp.empty((count, n_allies, 2), np.float32)
+    flags, rewards, dead = xp.empty((2, count), bool), xp.empty(count, np.float32), xp.empty((2, count), np.int64)
+    device.run(_score_envs, count, units, stats, components, credits, flags, rewards, dead)
     extras = {"battle_won": flags[1], "standard_reward": rewards, "dead_allies": dead[0], "dead_enemies": dead[1]}
     return Score(components, credits, flags[0], extras)
 
@@ -70,7 +71,7 @@ def _score_envs(
     n_allies = credits.shape[1]
     allies, enemies = stats[:n_allies], stats[n_allies:]
     ours, theirs = _total(allies), _total(enemies)
-    for env in range(len(units)):
+    for env in each(len(units)):
         own = credits[env]
         lost, _, dead[0, env], we_fight = _score_side(units[env, :n_allies], allies, own[:, 0])
         dealt, drop, dead[1, env], they_fight = _score_side(units[env, n_allies:], enemies, own[:0, 0])

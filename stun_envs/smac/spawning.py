@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stun_envs.checks import check_choice, check_count, check_number
-from stun_envs.compiling import kernel
+from stun_envs.compiling import each, kernel
 from stun_envs.smac.maps import Map
 from stun_envs.smac.records import FIRST_TARGET, JITTER, MAX_ENERGY, NOBODY, START_ENERGY, UNIT
 from stun_envs.smac.terrain import SIDE, WALL
@@ -46,7 +46,7 @@ def spawn_envs(
     units: NDArray, envs: NDArray, fresh: NDArray, stats: NDArray, cells: NDArray, n_allies: int, draws: NDArray
 ) -> None:
     """Place the units of `envs`, and sort the allies of each type by x and then y, as SMAC does."""
-    for row in range(len(envs)):
+    for row in each(len(envs)):
         placed, drawn = units[envs[row]], draws[row]
         for index in range(len(fresh)):
             side = 2 * (index >= n_allies)

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from stun_envs.batch import Step, View
 from stun_envs.checks import check_count
+from stun_envs.devices import CPU
 from stun_envs.smac.config import SmacConfig
 from stun_envs.smac.game import SmacBatch
 from stun_envs.smac.records import FIRST_TARGET, NO_OP, STOP
@@ -30,7 +31,7 @@ class StarCraftBatch(SmacBatch):
 
     def __init__(self, num_envs: int, config: SmacConfig) -> None:
         check_count("num_envs", num_envs, 1, MAX_GAMES)
-        super().__init__(num_envs, config)
+        super().__init__(num_envs, config, CPU)
         self._make_game = _game_class()
         self._games: list[Any] = [None] * num_envs
         self._stepped = np.zeros(num_envs, bool)
@@ -99,7 +100,7 @@ class StarCraftBatch(SmacBatch):
                 self._copy_units(env)
             if over and (not info or info.get("episode_limit")):
                 self._ages[env] = self.max_cycles
-        return self._view(np.arange(self.num_envs)), *score(self._units, self._stats, n_allies)
+        return self._view(np.arange(self.num_envs)), *score(self.device, self._units, self._stats, n_allies)
 
     def _copy_units(self, env: int) -> None:
         game = self._games[env]
