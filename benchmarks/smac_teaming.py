@@ -12,9 +12,9 @@ from stun_agents import partners
 from stun_agents.baseline import Baseline
 from stun_agents.bundle import Bundle, shipped_names
 from stun_agents.evaluation import statistics
-from stun_agents.evaluation.self_play import first_episodes
 from stun_agents.partners.crowd import Crowd
 from stun_agents.task import Task
+from stun_agents.team_play import turns
 from stun_agents.training.surrogates import Surrogate
 
 BATTLES = 400
@@ -25,7 +25,7 @@ def told_alone(task: Task, bundle: Bundle, aggressive: float) -> dict[str, Any]:
     batch, goal = task.batch(BATTLES), np.float32([1 - aggressive, aggressive])
     team = Crowd(batch, [Surrogate(bundle.policy, task.lens, None, 0).pursuing(goal)], batch.agents, TESTING)
     sums = np.zeros((BATTLES, 3))
-    for step, running in first_episodes(batch, team, TESTING):
+    for _, _, step, running in turns(batch, team.play, TESTING):
         sums[running] += np.column_stack([step.extras["battle_won"], step.components * [-1, 1]])[running]
     return {name: statistics.mean(sums[:, [column]]) for column, name in enumerate(("wins", "lost", "dealt"))}
 

@@ -51,12 +51,10 @@ class Baseline:
         """Read what `save` wrote."""
         manifest = storage.read_json(folder / cls.MANIFEST, "baseline")
         networks = storage.read_tree(folder / _NETWORKS, "baseline")
-        try:
+        with storage.fitting(folder, cls.MANIFEST, "baseline"):
             env, mixing = TrainedFor(**manifest["trained_for"]), make_mixing(**manifest["mixing"])
             policy, memory = Network(**networks["policy"]), networks["memory"] and Memory.from_tree(networks["memory"])
             inputs = env.lens.size + mixing.size + (memory.readout.outputs if memory else 0)
-            if (policy.inputs, policy.outputs) == (inputs, env.lens.choices):
-                return cls(env, mixing, policy, tuple(manifest["latent"]), memory, manifest["training"])
-        except KeyError, TypeError:
-            pass
-        raise ValueError(f"the files in {folder} do not fit its {cls.MANIFEST}; copy the baseline again, whole")
+            if not policy.fits(inputs, env.lens.choices):
+                raise ValueError("the policy has another shape, or broken numbers")
+            return cls(env, mixing, policy, tuple(manifest["latent"]), memory, manifest["training"])

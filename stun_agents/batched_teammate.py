@@ -105,6 +105,8 @@ class BatchedTeammate:
         seats = [seat for seat in range(everyone.shape[1]) if seat not in self.seats]
         if not seats and self._told is None:
             raise ValueError("the teammate holds every seat, so it has no partner to read; give it a goal")
+        if self._told is None:
+            self._tracker.require_room(len(seats))
         kinds, every_seat = "fiu" if self._action_shape else "iu", np.arange(everyone.shape[1])
         taken = _shaped("actions", actions, everyone.shape[:2] + self._action_shape, kinds)
         if active is not None:

@@ -15,7 +15,7 @@ from stun_agents.networks import Network
 from stun_agents.partners.protocol import Seat
 from stun_agents.task import Task
 from stun_envs.batch import Layout
-from stun_envs.checks import check_choice, check_names
+from stun_envs.checks import check_choice, check_count, check_names
 from stun_envs.mixing import Mixing, make_mixing
 
 MANIFEST = "bundle.json"
@@ -37,6 +37,13 @@ class TrainedFor:
     action_count: int
     unit_rows: list[Any] | None = None
     seat_shapes: list[Any] | None = None
+
+    def __post_init__(self) -> None:
+        for name in ("observation_size", "action_count"):
+            check_count(name, getattr(self, name), 1, 10**6)
+        listed = isinstance(self.agents, list) and isinstance(self.seats, list) and isinstance(self.options, dict)
+        if not (listed and self.agents and set(self.agents) <= set(self.seats)):
+            raise ValueError("its seats or options are not listed properly")
 
     @classmethod
     def of(cls, task: Task) -> Self:
@@ -113,16 +120,15 @@ class Bundle:
         policy, inference = (
             storage.read_tree(folder / f"{part}.safetensors", "bundle") for part in ("policy", "inference")
         )
-        try:
+        with storage.fitting(folder, MANIFEST, "bundle"):
             env, mixing = TrainedFor(**manifest["trained_for"]), make_mixing(**manifest["mixing"])
             bundle = cls(env, mixing, Network(**policy), InferenceModel.from_tree(inference), manifest["training"])
-            found = (bundle.policy.inputs, bundle.policy.outputs, bundle.inference.encoder.pair.inputs)
-            wanted = (env.lens.size + mixing.size, env.lens.choices, sum(env.lens.pair_shape))
-            whole = found == wanted and bundle.inference.candidates.shape[1] == mixing.size
-        except KeyError, TypeError:
-            whole = False
-        if not whole:
-            raise ValueError(f"the files in {folder} do not fit its {MANIFEST}; copy the bundle again, whole")
+            if not bundle.policy.fits(env.lens.size + mixing.size, env.lens.choices):
+                raise ValueError("the policy has another shape, or broken numbers")
+            if not bundle.inference.fits(sum(env.lens.pair_shape), sum(env.lens.raw.pair_shape), mixing.size):
+                raise ValueError("the estimator has another shape, or broken numbers")
+            for latents in (bundle.inference.candidates, bundle.inference.pairs.latents):
+                mixing.check(latents, len(latents))
         return bundle
 
     @classmethod

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 LARGEST = 1e6
 """Users' observations are clipped to this size, so that no network overflows."""
 
+_LARGEST_STORED = 1e12
+
 _ACTIVATIONS: dict[str, Callable[[NDArray], object]] = {
     "ReLU": lambda x: np.maximum(x, np.float32(0), out=x),
     "LeakyReLU": lambda x: np.maximum(x, np.float32(0.01) * x, out=x),
@@ -49,6 +51,12 @@ class Network:
     def outputs(self) -> int:
         """The width of the last layer's output."""
         return self.weights[-1].shape[1]
+
+    def fits(self, inputs: int, outputs: int) -> bool:
+        """Whether it is whole, as one from a file may not be, and maps so many inputs to so many outputs."""
+        widths = [inputs, *(bias.size for bias in self.biases)]
+        shapes = [*pairwise(widths), *((width,) for width in widths[1:])]
+        return widths[-1] == outputs and are_sound([*self.weights, *self.biases], shapes)
 
     def __call__(self, x: NDArray) -> NDArray:
         """Map float32 [B, inputs] to [B, outputs]."""
@@ -94,6 +102,13 @@ class Network:
             raise ValueError(f"expected Linear layers with one kind of activation between them, not {names}")
         weights = tuple(layer.weight.detach().cpu().numpy().T.copy() for layer in layers[::2])
         return cls(weights, tuple(layer.bias.detach().cpu().numpy().copy() for layer in layers[::2]), activation)
+
+
+def are_sound(arrays: Sequence[NDArray], shapes: Sequence[tuple[int, ...]]) -> bool:
+    """Whether the arrays have these shapes, and hold floats of a size that cannot overflow."""
+    return [each.shape for each in arrays] == list(shapes) and all(
+        each.dtype.kind == "f" and each.size and float(np.abs(each).max()) < _LARGEST_STORED for each in arrays
+    )
 
 
 def torch_mlp(widths: Sequence[int], activation: str = "ReLU") -> nn.Sequential:

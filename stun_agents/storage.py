@@ -35,6 +35,8 @@ def replacing(path: Path) -> Iterator[Path]:
         with scratch.open("r+b") as written:
             os.fsync(written.fileno())
         scratch.replace(path)
+    except OSError as error:
+        raise type(error)(f"cannot write {path}: {error.strerror or error}") from error
     finally:
         scratch.unlink(missing_ok=True)
 
@@ -97,8 +99,19 @@ def _reading(path: Path, kind: str) -> Iterator[None]:
         raise ValueError(f"{path} is larger than the limit of {MAX_FILE_BYTES:,} bytes")
     try:
         yield
-    except (ValueError, KeyError, TypeError, safetensors.SafetensorError) as error:
+    except (ValueError, KeyError, TypeError, RecursionError, safetensors.SafetensorError) as error:
         raise ValueError(f"{path} is truncated or damaged ({error}); copy the {kind} again, or make it anew") from None
+
+
+@contextmanager
+def fitting(folder: Path, manifest: str, kind: str) -> Iterator[None]:
+    """Around code that builds an object from files that were read: any fault in their content gets one message."""
+    try:
+        yield
+    except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError) as error:
+        raise ValueError(
+            f"the files in {folder} do not fit its {manifest} ({error}); copy the {kind} again, whole"
+        ) from None
 
 
 def marked(kind: str, content: dict[str, Any]) -> dict[str, Any]:

@@ -128,8 +128,8 @@ def with_latent(
         if components is not None or rewards is None:
             raise ValueError('give the components their names, such as names=("near", "calm")')
         names = [f"objective_{index}" for index in range(rewards(env.possible_agents[0]).shape[0])]
-    names = check_names("component", names, list(map(str, names)))
     check_count("the number of components", len(names), 2, MAX_COMPONENTS)
+    names = check_names("component", names, list(map(str, names)))
     try:
         constants = np.asarray_chkfinite([np.broadcast_to(each, len(names)) for each in (centres, scales)], float)
     except ValueError:

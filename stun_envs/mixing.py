@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from stun_envs.checks import check_choice
+from stun_envs.checks import check_choice, check_names, check_number
 from stun_envs.distances import squared_euclidean
 
 _TOLERANCE = 1e-3
@@ -176,7 +176,11 @@ NO_LATENT = Linear(("reward",), (0.0,), (1.0,))
 def make_mixing(name: str, components: Any, centres: Any, scales: Any) -> Mixing:
     """The mixing called `name`, over an env's components."""
     check_choice("mixing", name, MIXINGS)
-    return MIXINGS[name](tuple(components), tuple(centres), tuple(scales))
+    names = check_names("component", components, list(map(str, components)))
+    for _, centre, scale in zip(names, centres, scales, strict=True):
+        check_number("a component's centre", centre, -1e30, 1e30)
+        check_number("a component's scale", scale, 1e-30, 1e30)
+    return MIXINGS[name](names, tuple(centres), tuple(scales))
 
 
 def _softmax(logits: Any, xp: ModuleType) -> Any:

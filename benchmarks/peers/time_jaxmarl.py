@@ -1,4 +1,4 @@
-"""JaxMARL on every core that JAX cares to use: simple_tag with 4 prey and 2 predators, or the SMAX maps named."""
+"""JaxMARL on every core that JAX cares to use or, with --gpu, on a GPU: simple_tag and SMAX."""
 
 import json
 import sys
@@ -34,18 +34,28 @@ def steps_per_second(env, num_envs: int, masked: bool) -> float:
     return rate(lambda: jax.block_until_ready(run((observations, state), (keys, draws))), STEPS * num_envs, 3)
 
 
-def smax(name: str) -> dict[int, float]:
+def smax(name: str, sizes: tuple[int, ...]) -> dict[int, float]:
     """Against SMAX's own scripted enemy, with random legal actions."""
     env = jaxmarl.make("HeuristicEnemySMAX", scenario=map_name_to_scenario(name))
-    return {
-        size: steps_per_second(env, size, True) for size in ((4, 16, 64) if len(env.agents) > 20 else (64, 256, 1024))
-    }
+    return {size: steps_per_second(env, size, True) for size in sizes}
+
+
+def tag(sizes: tuple[int, ...]) -> dict[int, float]:
+    """With 4 prey, 2 predators and no obstacles."""
+    env = jaxmarl.make("MPE_simple_tag_v3", num_good_agents=4, num_adversaries=2, num_obs=0, max_steps=STEPS)
+    return {size: steps_per_second(env, size, False) for size in sizes}
 
 
 if __name__ == "__main__":
-    jax.config.update("jax_platforms", "cpu")
-    if maps := sys.argv[1:]:
-        print(json.dumps({name: smax(name) for name in maps}))
+    jax.config.update("jax_platforms", "cuda" if "--gpu" in sys.argv else "cpu")
+    if "--gpu" in sys.argv:
+        found = {
+            "predator_prey": tag((1024, 65536, 1_048_576)),
+            "smac/5m_vs_6m": smax("5m_vs_6m", (1024, 16384, 262_144)),
+        }
     else:
-        tag = jaxmarl.make("MPE_simple_tag_v3", num_good_agents=4, num_adversaries=2, num_obs=0, max_steps=STEPS)
-        print(json.dumps({size: steps_per_second(tag, size, False) for size in (16, 64, 256, 1024, 4096, 16384)}))
+        maps = {"3s_vs_5z": (64, 256, 1024), "5m_vs_6m": (64, 256, 1024), "27m_vs_30m": (4, 16, 64)}
+        found = {"predator_prey": tag((64, 256, 1024, 4096))} | {
+            f"smac/{m}": smax(m, sizes) for m, sizes in maps.items()
+        }
+    print(json.dumps(found))

@@ -1,6 +1,6 @@
 """How well partners play when each holds every seat."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +10,7 @@ from stun_agents.partners import Partner
 from stun_agents.partners.crowd import Crowd
 from stun_agents.partners.network import NetworkPartner
 from stun_agents.task import Task
-from stun_envs import BatchEnv, Step
+from stun_agents.team_play import rewards_of, turns
 
 
 def random_partner(task: Task) -> NetworkPartner:
@@ -20,20 +20,11 @@ def random_partner(task: Task) -> NetworkPartner:
     return NetworkPartner(Network((weights,), (weights[0],), "ReLU"), name="random", lens=lens)
 
 
-def first_episodes(batch: BatchEnv, team: Crowd, seed: int) -> Iterator[tuple[Step, NDArray]]:
-    """Each step of a team that holds every seat, with the envs [E] for which it is in the first episode."""
-    step, running = batch.reset(seed), np.ones(batch.num_envs, bool)
-    while running.any():
-        step = batch.step(team.act(step))
-        yield step, running
-        running = running & ~(step.terminated | step.truncated)
-
-
 def self_play_returns(task: Task, partners: Sequence[Partner], latents: NDArray, episodes: int, seed: int) -> NDArray:
     """[partners, latents]: each team's mean return under each latent, all from the same start states."""
     returns, batch = np.zeros((len(partners), len(latents))), task.batch(episodes)
     for row, partner in enumerate(partners):
-        for step, running in first_episodes(batch, Crowd(batch, [partner], batch.agents, seed), seed):
+        for _, _, step, running in turns(batch, Crowd(batch, [partner], batch.agents, seed).play, seed):
             returns[row] += batch.mixing(latents[:, None], step.components[running]).sum(1) / episodes
     return returns
 
@@ -43,5 +34,4 @@ def own_returns(task: Task, partners: Sequence[Partner], games: int, seed: int) 
     batch = task.batch(len(partners) * games)
     team = Crowd(batch, partners, batch.agents, seed)
     batch.set_latent(team.latents)
-    rewards = [step.rewards[:, 0] * running for step, running in first_episodes(batch, team, seed)]
-    return np.sum(rewards, 0).reshape(len(partners), games)
+    return rewards_of(batch, team.play, seed)[..., 0].sum(1).reshape(len(partners), games)

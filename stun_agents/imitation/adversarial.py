@@ -60,13 +60,14 @@ class Adversarial(nn.Module):
         buffer, played = None, 0
         for share in shares:
             for _ in range(config.steps_per_update):
-                seen, masks = self._by_agent(step.observations, step.action_masks)
+                seen, masks = self.policies.by_agent(step.observations, step.action_masks)
                 with torch.no_grad():
                     actions = sample(self.policies(seen, masks), rng)
                 # Unlike `step`, this shows the masks at a time limit, from which the critic bootstraps.
                 active, step = torch.from_numpy(step.active.T.copy()), batch.advance(actions.numpy().T)
                 goes_on = torch.from_numpy(((step.active | step.truncated[:, None]) & ~step.terminated[:, None]).T)
-                fresh = (seen, masks, actions, active, *self._by_agent(step.observations, step.action_masks), goes_on)
+                after = self.policies.by_agent(step.observations, step.action_masks)
+                fresh = (seen, masks, actions, active, *after, goes_on)
                 buffer = buffer or [
                     each.new_empty((len(each), length * batch.num_envs, *each.shape[2:])) for each in fresh
                 ]
@@ -104,6 +105,3 @@ class Adversarial(nn.Module):
     def _soft_value(self, log_probs: torch.Tensor, values: torch.Tensor) -> torch.Tensor:
         """E_pi[Q - beta log pi], summed over the agent's own actions, where MAAC draws one."""
         return (log_probs.exp() * (values - self._config.entropy * log_probs.clamp(min=-50))).sum(2)
-
-    def _by_agent(self, observations: np.ndarray, masks: np.ndarray) -> tuple[torch.Tensor, torch.Tensor]:
-        return self.policies.standardised(observations.swapaxes(0, 1)), torch.from_numpy(masks.swapaxes(0, 1) > 0)

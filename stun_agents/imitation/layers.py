@@ -5,6 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import nn
 from torch.nn import functional
 
@@ -38,6 +39,10 @@ class Policies(nn.Module):
         super().__init__()
         self.stack = Stack(len(shown.agents), (shown.observations.shape[1], hidden, hidden, shown.masks.shape[1]), rng)
         self._shown = shown
+
+    def by_agent(self, observations: NDArray, masks: NDArray) -> tuple[torch.Tensor, torch.Tensor]:
+        """A batch's arrays [E, N, ...] as the networks take them."""
+        return self.standardised(observations.swapaxes(0, 1)), torch.from_numpy(masks.swapaxes(0, 1) > 0)
 
     def standardised(self, observations: np.ndarray) -> torch.Tensor:
         """Observations [N, B, D] as every network here takes them."""

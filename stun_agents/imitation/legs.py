@@ -36,7 +36,8 @@ class Imitation:
     ) -> None:
         _check_size(shown, config, learner)
         rng, self._steps_per_update = np.random.default_rng([config.seed, 0]), learner.envs * learner.steps_per_update
-        self._shown, self._config, self._batch = shown, config, make(learner.envs)
+        self._shown, self._config = shown, config
+        self._batch = make(learner.envs if config.switches else 1)  # Behaviour cloning plays in none.
         if config.warm_start:
             learner = replace(learner, policy_rate=_WARM_RATE * learner.policy_rate)
         self.policies = Policies(shown, learner.hidden, rng)
@@ -65,9 +66,8 @@ class Imitation:
             clone_behaviour(self.policies, self._shown, rng)
 
         def play(observations: NDArray, masks: NDArray, first: NDArray) -> NDArray:
-            seen = self.policies.standardised(observations.swapaxes(0, 1))
             with torch.no_grad():
-                return sample(self.policies(seen, torch.from_numpy(masks.swapaxes(0, 1) > 0)), rng).numpy().T
+                return sample(self.policies(*self.policies.by_agent(observations, masks)), rng).numpy().T
 
         self.curve.append((steps, float(rewards_of(self.fresh, play, FRESH).sum(1).mean())))
 

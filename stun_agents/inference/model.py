@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 from stun_agents.inference.bandwidths import Demonstrations
 from stun_agents.inference.embedding import Encoder
 from stun_agents.inference.kd_bil import Bandwidths
-from stun_agents.networks import Network
+from stun_agents.inference.kernels import KERNELS
+from stun_agents.networks import Network, are_sound
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,24 @@ class InferenceModel:
     """g of Eq. 5; None where the mean is unbiased"""
     pairs: Demonstrations
     """Raw pairs, for Eq. 3 as printed"""
+
+    def fits(self, pair_size: int, raw_pair_size: int, size: int) -> bool:
+        """Whether it is whole, and reads pairs of these sizes to latents of this one."""
+        encoder, window = self.encoder, self.encoder.pair.outputs + 1
+        arrays, shapes = [self.candidates], [(len(self.candidates), size)]
+        for shown, width in ((self.windows, 2 * size), (self.pairs, raw_pair_size)):
+            arrays += [shown.points, shown.latents]
+            shapes += [(len(shown.groups), width), (len(shown.groups), size)]
+        return (
+            are_sound(arrays, shapes)
+            and self.windows.latents.any(1).all()
+            and encoder.pair.fits(pair_size, window - 1)
+            and encoder.head.fits(window, 2 * size + 1)
+            and encoder.detector.fits(2 * window + 3 * size, 1)
+            and (self.debiaser is None or self.debiaser.fits(2 * size, size))
+            and all(1e-12 < width < 1e12 for name in KERNELS for width in self.bandwidths[name])
+            and 0 <= self.change_threshold < 1e12
+        )
 
     def to_tree(self) -> dict[str, Any]:
         """The form that `storage` saves."""

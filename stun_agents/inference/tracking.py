@@ -17,7 +17,8 @@ class Tracker:
     def __init__(self, estimator: Estimator, num_envs: int, single: bool) -> None:
         self._estimator, self._single = estimator, single
         self._window = estimator.window(num_envs)
-        self.clear(slice(None))
+        self.require_room = self._window.require_room
+        self.clear([])  # The window is empty already, and its memory untouched.
 
     def clear(self, envs: Any) -> None:
         """Go back to the prior in `envs`."""

@@ -4,6 +4,7 @@ A window keeps running sums [E, tracks, F + 1] of features, with the count of pa
 track 0 pools all partners, and track 1 + p follows partner p.
 """
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any
@@ -38,20 +39,23 @@ class Window(ABC):
         """[E, tracks]: how many changes were detected"""
         self.widen(0)
 
-    def widen(self, partners: int) -> None:
-        """Make room for this many partners."""
-        extra = 1 + partners - self.sums.shape[1]
-        if extra <= 0:
-            return
-        size = 4 * len(self.sums) * (1 + partners) * int(np.prod(self._past.shape[2:]))
-        if size > MAX_BYTES:
+    def require_room(self, partners: int) -> None:
+        """Refuse to follow more partners than fit in `MAX_BYTES`."""
+        if (size := 4 * len(self.sums) * (1 + partners) * math.prod(self._past.shape[2:])) > MAX_BYTES:
             raise ValueError(
                 f"following {partners} partners in {len(self.sums):,} envs takes {size / 2**30:.1f} GiB, "
                 f"and the limit is {MAX_BYTES / 2**30:.0f} GiB; use fewer envs"
             )
+
+    def widen(self, partners: int) -> None:
+        """Make room for this many partners."""
+        if partners < self.sums.shape[1]:
+            return
+        self.require_room(partners)
         for name, array in vars(self).items():
             if isinstance(array, np.ndarray):
-                setattr(self, name, np.pad(array, [(0, 0), (0, extra), *[(0, 0)] * (array.ndim - 2)]))
+                setattr(self, name, wider := np.zeros((len(array), 1 + partners, *array.shape[2:]), array.dtype))
+                wider[:, : array.shape[1]] = array
 
     def clear(self, envs: Any) -> None:
         """Drop all evidence in `envs`."""

@@ -17,9 +17,11 @@ from numpy.typing import NDArray
 
 from stun_agents.lenses.plain import Lens, Viewer
 from stun_envs.batch import UnitRows
+from stun_envs.checks import check_count
 from stun_envs.compiling import Index, each, inlined, kernel
 from stun_envs.devices import CPU, Device
 from stun_envs.smac.features import SIGHT, TARGETING
+from stun_envs.smac.maps import MAX_UNITS
 from stun_envs.smac.records import FIRST_MOVE, FIRST_TARGET, MOVES, NO_OP, STOP
 
 # Targets: the two nearest; of those in range, the two weakest and the one nearest to the middle of the
@@ -49,8 +51,12 @@ class UnitLens(Lens):
 
     def __post_init__(self) -> None:
         rows = self.unit_rows
+        for count in rows[:5]:
+            check_count("each count of an observation's rows", count, 0, MAX_UNITS)
+        for bit in rows.healers:
+            check_count("a healer's type", bit, 0, rows.type_bits - 1)
         fits = (rows.size, FIRST_TARGET + rows.n_enemies) == (self.observation_size, self.action_count)
-        if not fits or min(rows[:5]) < 0 or rows.n_allies < 1 or (rows.healers and rows.n_allies > rows.n_enemies):
+        if not fits or rows.n_allies < 1 or (rows.healers and rows.n_allies > rows.n_enemies):
             raise ValueError(
                 f"{rows} does not describe {self.observation_size} numbers and {self.action_count} actions"
             )
@@ -156,6 +162,7 @@ def _survey(seen: NDArray, side: Side, out: NDArray) -> Three:
             nearest = _rank(nearest, distance, row)
             number, x, y, close = number + _ONE, x + dx, y + dy, close + float32(distance <= _IN_RANGE)
             health += _body(seen, at, width, bits)[0]
+            distance = abs(distance)  # A damaged observation must not lead to the root of a negative sum.
             weight = (_ONE - distance) * (_ONE - distance) / (distance + float32(0.05))
             north, south = north + weight * max(dy, _ZERO), south + weight * max(-dy, _ZERO)
             east, west = east + weight * max(dx, _ZERO), west + weight * max(-dx, _ZERO)

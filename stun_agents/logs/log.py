@@ -68,7 +68,12 @@ class Log:
         seen, taken = np.asarray(observations), np.asarray(actions)
         if taken.ndim == 4 and taken.shape[3] == 1 and taken.dtype.kind in "iu":
             taken = taken[..., 0]
-        if seen.ndim < 4 or taken.ndim not in (3, 4) or not {seen.dtype.kind, taken.dtype.kind} <= set("fiub"):
+        if (
+            seen.ndim < 4
+            or 0 in (*seen.shape[3:], *taken.shape[3:])
+            or taken.ndim not in (3, 4)
+            or not {seen.dtype.kind, taken.dtype.kind} <= set("fiub")
+        ):
             raise ValueError(
                 "observations must be numbers [episodes, steps, agents, size], and actions [episodes, steps, agents]; "
                 f"got {seen.dtype} {seen.shape} and {taken.dtype} {taken.shape}"
@@ -86,7 +91,7 @@ class Log:
             return np.broadcast_to(array[:, : axes[1]], (*axes, *array.shape[3:]))
 
         places = aligned("active flags", np.ones(axes) if active is None else active).reshape(axes).nonzero()
-        names = [f"agent_{index}" for index in range(axes[2])] if agents is None else list(map(str, agents))
+        names = [f"agent_{index}" for index in range(axes[2])] if agents is None else list(map(str, np.ravel(agents)))
         if len(set(names)) != len(names) or not len(names) == axes[2] == seen.shape[2]:
             raise ValueError(f"give observations, actions and a name of its own for each of {axes[2]} agents")
         count = len(places[0])

@@ -6,8 +6,6 @@ A recording that is still running, or was cut off, is one such archive for each 
 import io
 import json
 import mmap
-import zipfile
-import zlib
 from pathlib import Path
 from typing import IO, Any
 
@@ -61,7 +59,7 @@ def _read_archive(path: Path, source: Any) -> Log:
             wanted = {"header", *COLUMNS, *(name for names in _ARRAY_NAMES.values() for name in names)}
             arrays = {name.lower(): np.asarray(archive[name]) for name in archive.files if name.lower() in wanted}
         header = json.loads(str(arrays["header"])) if "header" in arrays else None
-    except (ValueError, EOFError, MemoryError, NotImplementedError, zipfile.BadZipFile, zlib.error) as error:
+    except Exception as error:  # zipfile, its decompressors and NumPy's parser each have errors of their own.
         raise ValueError(f"{path} is not a whole .npz file of plain arrays: {error}") from None
     return _from_dense(path, arrays) if header is None else _from_columns(path, header, arrays)
 

@@ -10,6 +10,7 @@ from typing import Any, NoReturn
 import numpy as np
 from pettingzoo import ParallelEnv
 
+from stun_agents import storage
 from stun_agents.logs.files import read_log, write_log, writer_for
 from stun_agents.logs.log import MAX_BYTES, Log, Widths
 from stun_agents.seating import SeatedEnv, Turn, seat_spaces, teammates_in
@@ -77,12 +78,20 @@ class _Recorder:
         content = self._writer.episode_bytes(self._as_log(rows), not self._episodes)
         if self._size + len(content) > MAX_BYTES:
             raise ValueError(f"{self._path} has reached the limit of {MAX_BYTES:,} bytes; record to a new file")
-        # An earlier file is given up only now, when there is something to put in its place.
-        with self._path.open("r+b") as file:
-            file.truncate(self._size)
-            file.seek(self._size)
-            file.write(content)
+        if self._episodes:
+            self._append(content)
+        else:  # An earlier file is given up only now, when there is something to put in its place.
+            with storage.replacing(self._path) as scratch:
+                scratch.write_bytes(content)
         self._episodes, self._size = self._episodes + 1, self._size + len(content)
+
+    def _append(self, content: bytes) -> None:
+        try:
+            with self._path.open("ab") as file:
+                file.write(content)
+        except BaseException:  # Such as a full disk, or Ctrl-C.
+            os.truncate(self._path, self._size)
+            raise
 
     def finish(self) -> None:
         if os.getpid() != self._process or not self._path.exists():

@@ -69,5 +69,9 @@ class Crowd:
 
     def act(self, step: Step) -> NDArray:
         """Actions [E, len(agents), ...] for the step after `step`."""
-        blocks = (each.reshape(len(self._plays), -1, *each.shape[1:]) for each in turn_of(step, self.seats))
+        return self.play(*turn_of(step, self.seats))
+
+    def play(self, *turn: NDArray) -> NDArray:
+        """The crowd as a `Play`."""
+        blocks = (each.reshape(len(self._plays), -1, *each.shape[1:]) for each in turn)
         return np.concatenate([play(*seen) for play, *seen in zip(self._plays, *blocks, strict=True)])

@@ -60,9 +60,11 @@ def load(folder: str | PathLike[str], *, deterministic: bool = False) -> dict[st
     if not (Path(folder) / MANIFEST).is_file():
         raise FileNotFoundError(f"{folder} holds no {MANIFEST}; give the folder that a finished `stun imitate` wrote")
     agents = storage.read_json(Path(folder) / MANIFEST, "team").get("agents")
-    clones = list(map(NetworkPartner.from_tree, storage.read_tree(Path(folder) / _POLICIES, "team")["partners"]))
-    if [clone.name for clone in clones] != agents:
-        raise ValueError(f"the files in {folder} do not fit its {MANIFEST}; copy the team again, whole")
+    policies = storage.read_tree(Path(folder) / _POLICIES, "team")
+    with storage.fitting(Path(folder), MANIFEST, "team"):
+        clones = list(map(NetworkPartner.from_tree, policies["partners"]))
+        if [clone.name for clone in clones] != agents:
+            raise ValueError("they name other seats")
     return {clone.name: replace(clone, habits=Habits(temperature=float(not deterministic))) for clone in clones}
 
 

@@ -36,7 +36,10 @@ def claim(folder: Path, settings: dict[str, Any]) -> Iterator[Path]:
     with held:
         if record.exists():
             require_same(folder, storage.read_json(record, "checkpoint"), settings)
-        storage.write_json(record, "checkpoint", settings)
+        else:
+            storage.write_json(record, "checkpoint", settings)
+        for leftover in folder.rglob(f".*{storage.PARTIAL}"):  # Of a run that was killed.
+            leftover.unlink(missing_ok=True)
         yield checkpoints
 
 

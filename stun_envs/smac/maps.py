@@ -124,5 +124,5 @@ def load_map(source: Any) -> Map:
 def _naming(where: str) -> Iterator[None]:
     try:
         yield
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise ValueError(f"{where}: {error}") from None

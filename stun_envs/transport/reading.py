@@ -9,6 +9,8 @@ import statistics
 import unicodedata
 import zlib
 from collections.abc import Iterator
+from functools import lru_cache
+from operator import itemgetter
 from pathlib import Path
 from xml.parsers import expat
 
@@ -33,16 +35,30 @@ def read_network(path: Path, capacity: float) -> Network:
         raise FileNotFoundError(f"there is no network at {path}")
     name, found = path.name.lower(), _Found()
     try:
-        with (gzip.open if name.endswith(".gz") else open)(path, "rb") as file:
-            content = file.read(MAX_BYTES + 1)
-        if len(content) > MAX_BYTES:
-            raise ValueError(f"it is larger than the limit of {MAX_BYTES:,} bytes")
+        content = _content(path)
         (_read_matsim if name.removesuffix(".gz").endswith(".xml") else _read_edges)(content, capacity, found)
         if not found.links:
             raise ValueError("it has no link between two nodes")
-    except (ValueError, csv.Error, expat.ExpatError, gzip.BadGzipFile, EOFError, zlib.error) as error:
+    except (ValueError, LookupError, csv.Error, expat.ExpatError, gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise ValueError(f"{path}: {error}") from None
     return Network.of(found.links, found.places, found.mentions)
+
+
+def _content(path: Path) -> bytes:
+    too_large = f"it is larger than the limit of {MAX_BYTES:,} bytes"
+    if (size := path.stat().st_size) > MAX_BYTES:
+        raise ValueError(too_large)
+    if path.suffix.lower() != ".gz":
+        return path.read_bytes()
+    with path.open("rb") as packed:
+        packed.seek(max(size - 4, 0))
+        # gzip ends with the unpacked size, modulo 4 GiB. It packs no more than 1,032 bytes into one.
+        if MAX_BYTES < int.from_bytes(packed.read(), "little") < 1032 * size:
+            raise ValueError(f"{too_large} once unpacked, or it was cut short")
+    with gzip.open(path) as file:
+        if len(content := file.read(MAX_BYTES + 1)) > MAX_BYTES:
+            raise ValueError(too_large)
+    return content
 
 
 class _Found:
@@ -51,8 +67,7 @@ class _Found:
         self.places: dict[str, tuple[float, float]] = {}
         self.mentions: dict[str, str] = {}
 
-    def mention(self, node: str, line: int) -> None:
-        self.mentions.setdefault(node, f"line {line}")
+    def check_size(self, line: int) -> None:
         if len(self.mentions) > MAX_NODES or len(self.links) > MAX_LINKS:
             raise ValueError(f"line {line}: a network may have {MAX_NODES:,} nodes and {MAX_LINKS:,} links")
 
@@ -70,51 +85,65 @@ def _number(text: str | None, what: str, line: int, positive: bool = True) -> fl
 def _read_edges(content: bytes, capacity: float, found: _Found) -> None:
     """A row is a road in both directions, unless it is one-way. One that is listed again must agree."""
     spellings: dict[str, str] = {}
-    for line, row in _rows(content):
-        for key in ("from", "to"):
-            if not (node := row[key]):
-                raise ValueError(f"line {line}: the node in the column {key} is missing")
-            if (other := spellings.setdefault(node.casefold(), node)) != node:
-                raise ValueError(f"line {line}: {node!r} differs from {other!r} ({found.mentions[other]}) only in case")
-            found.mention(node, line)
-        own = _number(row["capacity"], "the capacity", line) if row["capacity"] else capacity
-        if (oneway := _FLAGS.get(row["oneway"].lower())) is None:
-            raise ValueError(f"line {line}: oneway must be true or false, not {row['oneway']!r:.40}")
-        for link in [(row["from"], row["to"]), (row["to"], row["from"])][: 1 if oneway else 2]:
-            if link[0] != link[1] and found.links.setdefault(link, own) != own:
-                raise ValueError(f"line {line}: {link[0]!r} to {link[1]!r} is listed above with another capacity")
+    links, mentions = found.links, found.mentions
+    for line, separator, (start, end, stated, flag) in _rows(content):
+        for key, node in (("from", start), ("to", end)):
+            if node not in mentions:
+                if not node:
+                    raise ValueError(f"line {line}: the node in the column {key} is missing")
+                if (other := spellings.setdefault(node.casefold(), node)) != node:
+                    raise ValueError(f"line {line}: {node!r} differs from {other!r} ({mentions[other]}) only in case")
+                mentions[node] = f"line {line}"
+        own = _capacity(stated, separator, line) if stated else capacity
+        if (oneway := _FLAGS.get(flag.lower())) is None:
+            raise ValueError(f"line {line}: oneway must be true or false, not {flag!r:.40}")
+        if start != end and (
+            links.setdefault((start, end), own) != own or (not oneway and links.setdefault((end, start), own) != own)
+        ):
+            raise ValueError(f"line {line}: {start!r} to {end!r} is listed above with another capacity")
+        found.check_size(line)
 
 
-def _rows(content: bytes) -> Iterator[tuple[int, dict[str, str]]]:
+def _capacity(text: str, separator: str, line: int) -> float:
+    if separator == ";":  # Where that separates cells, a comma is the decimal point.
+        if re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", text):
+            raise ValueError(f"line {line}: {text} may have a decimal or a thousands point; write it without")
+        text = text.replace(",", ".")
+    return _number(text, "the capacity", line)
+
+
+def _rows(content: bytes) -> Iterator[tuple[int, str, tuple[str, ...]]]:
+    """Each row's line, the file's separator, and the cells of `_HEADINGS`, with "" for a column that is missing."""
     text = content.decode("utf-8-sig", "replace")
     if "\ufffd" in text or "\0" in text:
         raise ValueError("it is not UTF-8 text; save it as CSV UTF-8")
     lines = io.StringIO(text, newline="")
-    for above, heading in zip(range(1, _LINES_ABOVE), lines, strict=False):
+    above, separator, width, places = _header(lines)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    tidy = lru_cache(2**16)(lambda cell: " ".join(unicodedata.normalize("NFKC", cell).split()))
+    wanted, blanks = itemgetter(*places), [""] * width
+    for row in reader:
+        if any(cells := [*map(tidy, row), *blanks]):
+            if len(row) > width and any(cells[width:]):
+                raise ValueError(f"line {above + reader.line_num}: it has more cells than the header")
+            yield above + reader.line_num, separator, wanted(cells)
+
+
+def _header(lines: Iterator[str]) -> tuple[int, str, int, list[int]]:
+    """Its line, its separator, its number of cells, and the place of each of `_HEADINGS` or -1."""
+    for line, heading in zip(range(1, _LINES_ABOVE), lines, strict=False):
         for separator in ",;\t| ":
             cells = next(csv.reader([heading], delimiter=separator, skipinitialspace=True), [])
             words = ["".join(filter(str.isalpha, cell.lower())) for cell in cells]
             columns = {key: [i for i, word in enumerate(words) if word in names] for key, names in _HEADINGS.items()}
-            if not (columns["from"] and columns["to"]) or (
-                separator == " " and len(cells) > sum(map(len, columns.values()))
+            if (
+                columns["from"]
+                and columns["to"]
+                and (separator != " " or len(cells) == sum(map(len, columns.values())))
             ):
-                continue
-            if twice := [key for key, places in columns.items() if len(places) > 1]:
-                raise ValueError(f"line {above}: more than one column could be {twice[0]}")
-            reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-            for row in reader:
-                values = [" ".join(unicodedata.normalize("NFKC", cell).split()) for cell in row] + [""] * len(cells)
-                if any(values[len(cells) :]):
-                    raise ValueError(f"line {above + reader.line_num}: it has more cells than the header")
-                if any(values):
-                    named = {key: values[places[0]] if places else "" for key, places in columns.items()}
-                    if separator == ";":  # Where that separates cells, a comma is the decimal point.
-                        if re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", named["capacity"]):
-                            problem = f"{named['capacity']} may have a decimal or a thousands point; write it without"
-                            raise ValueError(f"line {above + reader.line_num}: {problem}")
-                        named["capacity"] = named["capacity"].replace(",", ".")
-                    yield above + reader.line_num, named
-            return
+                if twice := [key for key, places in columns.items() if len(places) > 1]:
+                    raise ValueError(f"line {line}: more than one column could be {twice[0]}")
+                return line, separator, len(cells), [places[0] if places else -1 for places in columns.values()]
     raise ValueError(f"it has no header such as from,to in its first {_LINES_ABOVE} lines")
 
 
@@ -127,7 +156,7 @@ def _read_matsim(content: bytes, capacity: float, found: _Found) -> None:
         if tag == "node":
             if (node := given.get("id", "")) in found.places or not node:
                 raise ValueError(f"line {line}: each node needs an id of its own, unlike {node!r:.40}")
-            found.mention(node, line)
+            found.mentions[node] = f"line {line}"
             x, y = (_number(given.get(axis), f"the {axis} of {node!r:.40}", line, False) for axis in "xy")
             found.places[node] = (x, y)
         elif tag == "link":
@@ -140,7 +169,7 @@ def _read_matsim(content: bytes, capacity: float, found: _Found) -> None:
             if start != end:
                 own = _number(given.get("capacity", "1"), "the capacity", line)
                 found.links[start, end] = found.links.get((start, end), 0) + own
-                found.mention(start, line)
+        found.check_size(line)
 
     def on_entity(name: str, *_: object) -> None:
         raise ValueError(f"line {parser.CurrentLineNumber}: it declares the entity {name!r:.40}, as no network does")
