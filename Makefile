@@ -4,13 +4,21 @@ BIN := $(VENV)/bin
 PEERS := runs/peers
 ECOSYSTEM := runs/ecosystem
 
-.PHONY: demo test test-ecosystem lint docs benchmark
+.PHONY: demo test test-cuda test-ecosystem stress lint docs benchmark
 
 demo: $(VENV)/installed
 	$(BIN)/stun demo
 
 test: $(VENV)/installed
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+# First with CUDA's compiler and any real GPU, and then in numba's simulator of one.
+test-cuda: $(VENV)/installed
+	$(BIN)/pytest tests/cuda
+	NUMBA_ENABLE_CUDASIM=1 $(BIN)/pytest tests/cuda
+
+stress: $(VENV)/installed
+	$(BIN)/pytest --capture=no tests/stress $(FLAGS)
 
 test-ecosystem: $(ECOSYSTEM)/installed
 	$(ECOSYSTEM)/bin/pytest tests/ecosystem
@@ -19,13 +27,13 @@ lint: $(VENV)/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 docs: $(VENV)/installed
 	$(BIN)/sphinx-build -W --keep-going -q -b html docs docs/_build
 
 benchmark: $(VENV)/installed $(PEERS)/installed
 	$(BIN)/python -m benchmarks.speed $(PEERS)/bin/python $(FLAGS)
-	$(BIN)/python -m benchmarks.smac_simulator $(PEERS)/bin/python $(FLAGS)
 
 $(VENV)/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)

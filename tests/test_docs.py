@@ -11,7 +11,12 @@ PAGES = {
     for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))
     if (blocks := re.findall(r"^```python\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE))
 }
-LEANINGS = {"README.md": "cost", "quickstart.md": "greedy", "logs.md": "cost", "imitation.md": "safety"}
+LEANINGS = {
+    **dict.fromkeys(["README.md", "quickstart.md", "logs.md"], "cost"),
+    "stranger.md": "greedy",
+    "fight.md": "aggressive",
+    "imitation.md": "safety",
+}
 
 
 @pytest.mark.parametrize("page", PAGES)

@@ -15,7 +15,6 @@ from stun_agents.inference.belief import Belief
 _PANEL, _BAR, _LEFT = 300, 260, 16
 _COLOURS = ((31, 119, 180), (255, 127, 14), (44, 160, 44), (214, 39, 40), (148, 103, 189), (140, 86, 75))
 _INK, _FAINT = (40, 40, 40), (236, 236, 236)
-_FRAME_MS = 70
 
 
 def compose_frame(field: NDArray, title: str, status: str, belief: Belief, latent: NDArray | None) -> Image.Image:
@@ -45,12 +44,12 @@ def compose_frame(field: NDArray, title: str, status: str, belief: Belief, laten
     return frame
 
 
-def save_gif(path: Path, frames: Sequence[Image.Image]) -> None:
+def save_gif(path: Path, frames: Sequence[Image.Image], milliseconds: int = 70) -> None:
     """Save a looping GIF. One palette for all frames lets each store only what changed."""
     palette = frames[-1].quantize(96, Image.Quantize.MAXCOVERAGE)
     first, *rest = (frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames)
     with storage.replacing(path) as scratch:
-        first.save(scratch, "GIF", save_all=True, append_images=rest, duration=_FRAME_MS, loop=0)
+        first.save(scratch, "GIF", save_all=True, append_images=rest, duration=milliseconds, loop=0)
 
 
 @cache

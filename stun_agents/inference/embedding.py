@@ -39,7 +39,7 @@ def describe(windows: Any, xp: ModuleType = np) -> Any:
     """
     counts = windows[:, -1:].clip(min=1)
     means = (windows[:, :-1] / counts).clip(min=0)  # A difference of sums may round to below 0.
-    return xp.hstack([xp.log(means + 0.003) / 2 + 0.5, xp.log(counts.clip(max=FULL_WINDOW)) / 2 - 1.5])
+    return xp.concatenate([xp.log(means + 0.003) / 2 + 0.5, xp.log(counts.clip(max=FULL_WINDOW)) / 2 - 1.5], 1)
 
 
 def summarise(head: Callable[[Any], Any], described: Any, xp: ModuleType = np) -> tuple[Any, Any, Any]:
@@ -55,7 +55,7 @@ def contrast(head: Callable[[Any], Any], before: Any, after: Any, xp: ModuleType
     mean_b, spread_b, _ = summarise(head, after, xp)
     shift = mean_b - mean_a
     evidence = xp.abs(shift) / xp.sqrt(spread_a**2 + spread_b**2)
-    return xp.hstack([before, after, mean_a, shift, evidence])
+    return xp.concatenate([before, after, mean_a, shift, evidence], 1)
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ class Encoder:
         """Windows [B, F + 1] to points [B, 2k] and surprise [B]."""
         mean, spread, odds = summarise(self.head, describe(windows))
         # The odds are squared: training overweights senseless play, which leaves a trace of it in every window.
-        return np.hstack([mean, spread]), 0.5 + 0.5 * np.tanh(odds)
+        return np.concatenate([mean, spread], 1), 0.5 + 0.5 * np.tanh(odds)
 
     def change_odds(self, before: NDArray, after: NDArray) -> NDArray:
         """Log-odds [B] that two successive windows come from partners who want different things."""

@@ -12,6 +12,7 @@ from stun_agents.inference.debiasing import moment_terms
 from stun_agents.inference.kd_bil import KDBIL, Bandwidths, posterior
 from stun_agents.inference.model import InferenceModel
 from stun_agents.inference.windows import AdaptiveWindow, Queue, Window
+from stun_envs.compiling import kernel
 from stun_envs.mixing import Mixing
 
 PAPER_BANDWIDTHS = Bandwidths(0.03, 0.03)
@@ -82,9 +83,9 @@ class PaperEstimator(Estimator):
     def __init__(self, model: InferenceModel, mixing: Mixing, config: InferenceConfig) -> None:
         super().__init__(model, mixing, config)
         self.width = len(self.candidates)
-        shown, kernel = model.pairs, config.log_kernel
+        shown, log_kernel = model.pairs, config.log_kernel
         self._density = KDBIL(
-            shown.points, shown.latents, self.candidates, PAPER_BANDWIDTHS, kernel, mixing.squared_distances
+            shown.points, shown.latents, self.candidates, PAPER_BANDWIDTHS, log_kernel, mixing.squared_distances
         )
 
     def features(self, pairs: NDArray) -> NDArray:
@@ -104,12 +105,12 @@ class LearnedEstimator(Estimator):
     def __init__(self, model: InferenceModel, mixing: Mixing, config: InferenceConfig) -> None:
         super().__init__(model, mixing, config)
         self.width = model.encoder.pair.outputs
-        shown, kernel, distance = model.windows, config.log_kernel, mixing.squared_distances
+        shown, log_kernel, distance = model.windows, config.log_kernel, mixing.squared_distances
         if isinstance(config.kernel, str):
             bandwidths = model.bandwidths[config.kernel]
         else:
-            bandwidths = choose_bandwidths(shown, self.candidates, kernel, distance)
-        self._density = KDBIL(shown.points, shown.latents, self.candidates, bandwidths, kernel, distance)
+            bandwidths = choose_bandwidths(shown, self.candidates, log_kernel, distance)
+        self._density = KDBIL(shown.points, shown.latents, self.candidates, bandwidths, log_kernel, distance)
         self._expect = self._density.expectation(self.prior, self._terms)
         self._prior_moments = self.prior @ self._terms
 
@@ -137,16 +138,32 @@ class LearnedEstimator(Estimator):
     def shares(self, summaries: NDArray) -> NDArray:
         """Partners that agree are pooled. Otherwise each counts as far as some latent explains it."""
         shares = super().shares(summaries)
-        if summaries.shape[1] > 2:
-            own, size = summaries[:, 1:], self.mixing.size
-            means, trust = own[..., :size], _trust(own)
-            # What is predicted of a senseless partner means nothing, so it cannot disagree in that way.
-            reach = np.where(trust[..., None] > 0.5, _AGREEMENT * own[..., size:-2], np.inf)
-            apart = ((means - reach).max(1) > (means + reach).min(1)).any(1)
-            apart |= (trust.max(1) > 1 - _SENSIBLE) & (own[..., -2].max(1) > _SENSELESS)
-            if apart.any():
-                shares[apart, 0], shares[apart, 1:] = 0, trust[apart] / trust[apart].sum(1, keepdims=True)
+        _part_if_apart(summaries, shares)
         return shares
+
+
+@kernel
+def _part_if_apart(summaries: NDArray, shares: NDArray) -> None:
+    """Where partners disagree, move the pooled track's share to theirs. In NumPy this took a tenth of a step."""
+    size, partners = (summaries.shape[2] - 2) // 2, range(1, summaries.shape[1])
+    for env in range(len(summaries)):
+        own, total, most_trust, most_surprise = summaries[env], 0.0, 0.0, 0.0
+        for track in partners:
+            trust = (1 - own[track, -2]) * (own[track, -1] > 0)
+            total, most_trust, most_surprise = total + trust, max(most_trust, trust), max(most_surprise, own[track, -2])
+        apart = most_trust > 1 - _SENSIBLE and most_surprise > _SENSELESS
+        for axis in range(size):
+            low, high = -np.inf, np.inf
+            for track in partners:
+                # What is predicted of a senseless partner means nothing, so it cannot disagree in that way.
+                if own[track, -1] > 0 and own[track, -2] < 0.5:
+                    reach = _AGREEMENT * own[track, size + axis]
+                    low, high = max(low, own[track, axis] - reach), min(high, own[track, axis] + reach)
+            apart |= low > high
+        if apart:
+            shares[env, 0] = 0
+            for track in partners:
+                shares[env, track] = (1 - own[track, -2]) * (own[track, -1] > 0) / total
 
 
 def make_estimator(model: InferenceModel, mixing: Mixing, config: InferenceConfig) -> Estimator:
