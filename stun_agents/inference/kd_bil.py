@@ -47,10 +47,11 @@ class KDBIL:
         self._latents, self._candidates = np.asarray(latents, np.float64), np.asarray(candidates, np.float64)
         # Demonstrations at one point share its kernel, so their weights are added up once, here.
         self._points, self._point_of = np.unique(np.asarray(points, np.float64), axis=0, return_inverse=True)
-        self._weights = np.zeros((len(self._points), len(candidates)))
-        each = np.exp(np.maximum(self._log_weights(self._candidates), _LOG_FLOOR))
-        for point, weights in zip(self._point_of, each, strict=True):
-            self._weights[point] += weights
+        order = self._point_of.argsort(stable=True)
+        firsts = self._point_of[order].searchsorted(np.arange(len(self._points)))
+        parts = np.array_split(self._candidates, -(-len(candidates) // _ROWS_IN_CACHE))
+        each = (np.exp(np.maximum(self._log_weights(part), _LOG_FLOOR))[order] for part in parts)
+        self._weights = np.hstack([np.add.reduceat(weights, firsts) for weights in each])
 
     def log_likelihoods(self, observed: NDArray) -> NDArray:
         """[n, G]: log p(y_i | R) for points [n, d]. Their sum over i is the likelihood of Eq. 3."""

@@ -38,7 +38,7 @@ class InferenceModel:
             shapes += [(len(shown.groups), width), (len(shown.groups), size)]
         return (
             are_sound(arrays, shapes)
-            and self.windows.latents.any(1).all()
+            and bool(self.windows.latents.any(1).all())
             and encoder.pair.fits(pair_size, window - 1)
             and encoder.head.fits(window, 2 * size + 1)
             and encoder.detector.fits(2 * window + 3 * size, 1)

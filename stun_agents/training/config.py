@@ -41,7 +41,7 @@ class Budget:
     regimen: Regimen
     seed: int
     effort: float
-    device: str
+    device: str = "auto"
 
     @property
     def surrogate_runs(self) -> int:

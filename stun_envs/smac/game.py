@@ -50,7 +50,8 @@ class SmacBatch(BatchEnv):
     def _draw(self, env: int, is_teammate: Sequence[bool]) -> NDArray:
         from stun_envs.smac.rendering import draw_battle  # Loads pygame, which most runs never need.
 
-        return draw_battle(self.config.map, *map(self.device.get, (self._stats, self._units[env])), is_teammate)
+        stats, units = map(self.device.get, (self._stats, self._units[env]))
+        return draw_battle(self.config.map, stats, units, is_teammate)
 
 
 class SimulatedBatch(SmacBatch):

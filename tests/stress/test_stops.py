@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -29,9 +30,9 @@ for episode in range(150):
 env.close()
 """
 COMMANDS = {
-    "train": "train predator_prey --effort 0.01 --workers 2 --out {out}",
-    "evaluate": "evaluate predator_prey --partner strangers:tuning --games 2 --episodes 1 --workers 2 --out {out}",
-    "imitate": "imitate {log} --env rover_tower --method ma-daac --steps 64000 --out {out}",
+    "train": "train predator_prey --effort 0.004 --workers 2 --out {out}",
+    "evaluate": "evaluate predator_prey --partner stranger:ppo_00 --partner stranger:dqn_01 --games 2 --episodes 1 --workers 2 --out {out}",
+    "imitate": "imitate {log} --env rover_tower --method ma-daac --steps 38400 --out {out}",
     "record": "record transport --episodes 300 --out {out}/log.csv",
 }
 
@@ -68,7 +69,9 @@ def checkpoints_in(folder):
 
 def stopped(command, seconds, how):
     """Signal the command after so long, and see that no process of it stays. Return its status and its output."""
-    with subprocess.Popen(command, process_group=0, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as run:
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # A background job would pass on its deafness.
+    with subprocess.Popen(command, process_group=0, preexec_fn=heed, **pipes) as run:
         family = []
         try:
             run.wait(seconds)
@@ -95,8 +98,9 @@ def disk_of(size, folder):
 def test_kills_lose_no_finished_work(job, tmp_path):
     (command, seconds, expected), rng, out = job, np.random.default_rng(0), tmp_path / "out"
     kills, kept = 0, {}
+    reach = 1 if "record" in command(out) else 0.5  # A run that resumes gets to its end in several tries.
     while kills < KILLS:
-        status, _, complaints = stopped(command(out), seconds * rng.uniform(0.1, 1), signal.SIGKILL)
+        status, _, complaints = stopped(command(out), seconds * rng.uniform(0.1, reach), signal.SIGKILL)
         assert status in (0, -signal.SIGKILL), complaints
         kills += status != 0
         found, results = checkpoints_in(out), results_in(out)
