@@ -40,7 +40,7 @@ def admit(task: Task, budget: Budget, runs: Sequence[Path], policy: Network, out
     ]
     # Where runs are too short to teach much, the better half stands in. Those without the lens are weaker, as
     # users' agents are, so they have a half of their own.
-    mark, raw = budget.regimen.admission, np.array([each.lens != task.lens for each in trained])
+    mark, raw = budget.regimen.admission, np.array([each.lens == task.lens.raw for each in trained])
     bars = {kind: min(mark, np.median(np.compress(raw == kind, skills))) for kind in set(raw)}
     admitted = [each for each, skill, kind in zip(trained, skills, raw, strict=True) if skill >= bars[kind]]
     oddities = [_oddity(task, policy, index, rng) for index in range(budget.streams // 16)]
