@@ -37,12 +37,12 @@ def adapt_online(
     marks: Sequence[int],
 ) -> list[Partner]:
     """Go on from MAPPO's checkpoint `start` in the seats `agents`. Return it as it was, and after `marks` episodes."""
-    task, regimen, seed = plan.task, plan.budget.regimen, plan.budget.seed
+    task, regimen, seed = plan.task, plan.budget.regimen.at(1), plan.budget.seed
     batch, config = task.batch(_ENVS), replace(regimen.policy, **_SETTINGS)
     guest = _Guest(
         batch, [replace(partner, latent=latent)], [each for each in batch.agents if each not in agents], seed
     )
-    table = PracticeTable(task, batch, Lesson(False, True, regimen.share_at(1), config.gamma), guest)
+    table = PracticeTable(task, batch, Lesson(False, True, regimen.team_share, config.gamma), guest)
     with private_random_state():
         learner = Learner(task, [table], config, seed)
         learner.restore(start["learner"])

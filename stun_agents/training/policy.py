@@ -81,11 +81,12 @@ def make_learner(
     self_play: bool = True,
 ) -> Learner:
     """A new learner at its tables. `devices` are those of the envs and of the learner."""
+    regimen = regimen.at(progress)
     config = replace(regimen.policy, algorithm=method.algorithm)
     if method.algorithm != "ppo":
         config = replace(config, rollout_steps=_ONE_UPDATE_STEPS)
     memory = company[1].goals.shape[1] if company and method.shown == "memory" else 0
-    lesson = Lesson(method.shown == "goal", method.central_critic, regimen.share_at(progress), config.gamma)
+    lesson = Lesson(method.shown == "goal", method.central_critic, regimen.team_share, config.gamma)
     lesson = replace(lesson, favoured=regimen.favoured, memory=memory, shows_actions=method.algorithm == "coma")
     matched = method.partners == "matched"
     others = rng.permutation(np.arange(len(task.variants))[1:] if len(task.variants) > 1 else [0])

@@ -1,6 +1,6 @@
 """The settings of training that differ between games. All of a game's maps and options share one set."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,8 @@ class Regimen:
     """How much a seat is paid of the reward that the other seats cause"""
     solidarity: float = 0.0
     """How much that share has grown by the middle of training"""
+    late_gamma: float | None = None
+    """The policy's discount in the second half of training, if it is another"""
     sharpness: float = 1.0
     """Multiplies the trained logits, to take back the noise that a large entropy bonus leaves"""
     favoured: str | None = None
@@ -58,9 +60,10 @@ class Regimen:
     estimator_effort: bool = True
     """Whether effort above 1 also goes to the surrogates and the estimator, or to the policy alone"""
 
-    def share_at(self, progress: float) -> float:
-        """The team share when this part of training is done."""
-        return self.team_share + self.solidarity * min(2 * progress, 1)
+    def at(self, progress: float) -> Regimen:
+        """With the team share and the discount that hold once this part of training is done."""
+        policy = replace(self.policy, gamma=self.late_gamma) if self.late_gamma and progress > 0.5 else self.policy
+        return replace(self, policy=policy, team_share=self.team_share + self.solidarity * min(2 * progress, 1))
 
 
 _SMAC = Regimen(
@@ -78,6 +81,7 @@ _SMAC = Regimen(
     ),
     team_share=0.05,
     solidarity=0.65,  # Units that mind only their own health lead the enemy to each other.
+    late_gamma=0.9925,  # At 0.985 a quick defeat is worth more than a slow victory. At 0.997 a team runs out of time.
     sharpness=4.0,
     favoured="aggressive",
     slots=1280,
