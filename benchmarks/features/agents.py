@@ -51,7 +51,12 @@ def _adapters(folder: Path) -> dict[str, Any]:
     model = PPO("MlpPolicy", BatchVecEnv(make_batch("predator_prey", 1024)), n_steps=2, device="cpu")
     module = torch.nn.Sequential(*model.policy.mlp_extractor.policy_net, model.policy.action_net)
     torch.onnx.export(
-        module, (torch.zeros(2, 20),), folder / "a.onnx", input_names=["x"], dynamic_axes={"x": [0]}, dynamo=False
+        module,
+        (torch.zeros(2, 20),),
+        folder / "a.onnx",
+        input_names=["x"],
+        dynamic_axes={"x": {0: "rows"}},
+        dynamo=False,
     )
     layers = {"fc1": torch.nn.Linear(20, 64), "rnn": torch.nn.GRUCell(64, 64), "fc2": torch.nn.Linear(64, 5)}
     torch.save(torch.nn.ModuleDict(layers).state_dict(), folder / "agent.th")

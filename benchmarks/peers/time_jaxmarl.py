@@ -55,7 +55,7 @@ if __name__ == "__main__":
         }
     else:
         maps = {"3s_vs_5z": (64, 256, 1024), "5m_vs_6m": (64, 256, 1024), "27m_vs_30m": (4, 16, 64)}
-        found = {"predator_prey": tag((64, 256, 1024, 4096))} | {
+        found = {"predator_prey": tag((256, 1024, 4096, 16384))} | {
             f"smac/{m}": smax(m, sizes) for m, sizes in maps.items()
         }
     print(json.dumps(found))

@@ -72,6 +72,7 @@ class TablesVecEnv(VecEnv):
         self.render_mode = None
         self._flag_timeouts = flag_timeouts
         self._bounds = np.cumsum([0, *(table.size for table in tables)])
+        self._infos: list[dict[str, Any]] = [{} for _ in range(self._bounds[-1] * flag_timeouts)]
         super().__init__(int(self._bounds[-1]), tables[0].observation_space, tables[0].action_space)
 
     def reset(self) -> NDArray:
@@ -97,10 +98,11 @@ class TablesVecEnv(VecEnv):
         dones = last.terminated | last.truncated
         if not self._flag_timeouts:
             return last.observations, last.rewards, dones, []
-        infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
+        # Those that stayed empty serve again: thousands of new dicts a step keep the garbage collector running.
+        self._infos = infos = [{} if info else info for info in self._infos]
         for slot in dones.nonzero()[0].tolist():
-            infos[slot]["terminal_observation"] = last.final_observations[slot]
-            infos[slot]["TimeLimit.truncated"] = bool(last.truncated[slot])
+            final, cut = last.final_observations[slot], bool(last.truncated[slot])
+            infos[slot] = {"terminal_observation": final, "TimeLimit.truncated": cut}
         return last.observations, last.rewards, dones, infos
 
     def action_masks(self) -> NDArray:

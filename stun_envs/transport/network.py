@@ -42,11 +42,10 @@ class Network:
         """The network of the nodes that `links` touch."""
         names = tuple(sorted({name for link in links for name in link}, key=natural))
         numbers = {name: number for number, name in enumerate(names)}
-        rows = np.array(sorted((numbers[start], numbers[end], each) for (start, end), each in links.items()))
-        firsts, known = np.searchsorted(rows[:, 0], np.arange(len(names) + 1)), places and [places[n] for n in names]
-        return cls(
-            names, firsts, rows[:, 1].astype(np.int64), rows[:, 2].copy(), np.array(known) if known else None, mentions
-        )
+        starts, ends = np.array([numbers[name] for link in links for name in link]).reshape(-1, 2).T
+        order, known = np.lexsort((ends, starts)), np.array([places[name] for name in names]) if places else None
+        firsts = starts[order].searchsorted(np.arange(len(names) + 1))
+        return cls(names, firsts, ends[order], np.fromiter(links.values(), float)[order], known, mentions)
 
     @cached_property
     def starts(self) -> NDArray:
@@ -75,6 +74,8 @@ class Network:
 
     def only(self, kept: NDArray) -> Self:
         """The network of the nodes marked in `kept`."""
+        if kept.all():
+            return self
         each = zip(self.starts, self.ends, self.capacities, strict=True)
         links = {(self.names[a], self.names[b]): capacity for a, b, capacity in each if kept[a] and kept[b]}
         if not links:

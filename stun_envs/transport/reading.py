@@ -9,7 +9,6 @@ import statistics
 import unicodedata
 import zlib
 from collections.abc import Iterator
-from functools import lru_cache
 from operator import itemgetter
 from pathlib import Path
 from xml.parsers import expat
@@ -86,14 +85,19 @@ def _read_edges(content: bytes, capacity: float, found: _Found) -> None:
     """A row is a road in both directions, unless it is one-way. One that is listed again must agree."""
     spellings: dict[str, str] = {}
     links, mentions = found.links, found.mentions
+
+    def meet(node: str, column: str, line: int) -> None:
+        if not node:
+            raise ValueError(f"line {line}: the node in the column {column} is missing")
+        if (other := spellings.setdefault(node.casefold(), node)) != node:
+            raise ValueError(f"line {line}: {node!r} differs from {other!r} ({mentions[other]}) only in case")
+        mentions[node] = f"line {line}"
+
     for line, separator, (start, end, stated, flag) in _rows(content):
-        for key, node in (("from", start), ("to", end)):
-            if node not in mentions:
-                if not node:
-                    raise ValueError(f"line {line}: the node in the column {key} is missing")
-                if (other := spellings.setdefault(node.casefold(), node)) != node:
-                    raise ValueError(f"line {line}: {node!r} differs from {other!r} ({mentions[other]}) only in case")
-                mentions[node] = f"line {line}"
+        if start not in mentions:
+            meet(start, "from", line)
+        if end not in mentions:
+            meet(end, "to", line)
         own = _capacity(stated, separator, line) if stated else capacity
         if (oneway := _FLAGS.get(flag.lower())) is None:
             raise ValueError(f"line {line}: oneway must be true or false, not {flag!r:.40}")
@@ -120,10 +124,11 @@ def _rows(content: bytes) -> Iterator[tuple[int, str, tuple[str, ...]]]:
     lines = io.StringIO(text, newline="")
     above, separator, width, places = _header(lines)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-    tidy = lru_cache(2**16)(lambda cell: " ".join(unicodedata.normalize("NFKC", cell).split()))
     wanted, blanks = itemgetter(*places), [""] * width
     for row in reader:
-        if any(cells := [*map(tidy, row), *blanks]):
+        if not ((joined := "".join(row)).isascii() and joined.isprintable() and " " not in joined):
+            row = [" ".join(unicodedata.normalize("NFKC", cell).split()) for cell in row]
+        if any(cells := row + blanks):
             if len(row) > width and any(cells[width:]):
                 raise ValueError(f"line {above + reader.line_num}: it has more cells than the header")
             yield above + reader.line_num, separator, wanted(cells)
