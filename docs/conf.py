@@ -10,7 +10,7 @@ from stun_agents.cli import app
 project = "stun-teaming"
 extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
 myst_heading_anchors = 3
-exclude_patterns = ["_build", "reproduced"]  # Its tables are included in the pages.
+exclude_patterns = ["_build", "measured", "reproduced"]  # Their tables are included in the pages.
 html_theme = "furo"
 html_title = project
 html_show_copyright = False

@@ -31,7 +31,8 @@ env.close()
 """
 COMMANDS = {
     "train": "train predator_prey --effort 0.004 --workers 2 --out {out}",
-    "evaluate": "evaluate predator_prey --partner stranger:ppo_00 --partner stranger:dqn_01 --games 2 --episodes 1 --workers 2 --out {out}",
+    "evaluate": "evaluate predator_prey --partner stranger:ppo_00 --partner stranger:dqn_01 --games 2 "
+    "--episodes 1 --workers 2 --out {out}",
     "imitate": "imitate {log} --env rover_tower --method ma-daac --steps 38400 --out {out}",
     "record": "record transport --episodes 300 --out {out}/log.csv",
 }
