@@ -26,11 +26,9 @@ def told(name, goal, battles=24):
 
 
 @pytest.mark.parametrize("name", MAPS)
-def test_the_goal_decides_the_style(name, request):
+def test_the_goal_decides_the_style(name):
     (careful_loss, _), (bold_loss, dealt) = told(name, [1, 0]), told(name, [0, 1])
     assert dealt > 0.7
-    if name == "smac/6h_vs_8z":
-        request.applymarker(pytest.mark.xfail(strict=True, reason="it cannot stay unhurt; see docs/results.md"))
     assert careful_loss < 0.8 * bold_loss
 
 
