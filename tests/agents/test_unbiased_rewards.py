@@ -8,7 +8,7 @@ from stun_agents.inference.kd_bil import KDBIL, Bandwidths, posterior
 from stun_agents.training.debiaser import train_debiaser
 from stun_envs.mixing import make_mixing
 
-LINEAR, SOFTMAX = (make_mixing(name, "ab", (0, 0), (1, 1)) for name in ("linear", "softmax"))
+LINEAR, SOFTMAX = (make_mixing(name, ("a", "b"), (0, 0), (1, 1)) for name in ("linear", "softmax"))
 COMPONENTS = np.float32([(1, 0), (0, 1), (2, -1)])
 PRIOR = np.array([0.5, 0.5])
 

@@ -31,7 +31,7 @@ def mixing_of(name, k=3):
     ],
 )
 def test_worked_numbers(name, latent, reward):
-    mixing = make_mixing(name, "ab", (-2, -2), (1, 2))  # z = (1, -0.5)
+    mixing = make_mixing(name, ("a", "b"), (-2, -2), (1, 2))  # z = (1, -0.5)
     assert mixing(mixing.check(latent), np.float32([-1, -3])) == pytest.approx(reward, abs=1e-6)
 
 
