@@ -62,8 +62,9 @@ def test_a_negative_distance_leaves_the_belief_finite():
         ("map.toml", "limit = " + "[" * 3000, "map.toml: maximum recursion"),
         ("map.toml", f"allies.marine = 1\nenemies.marine = 1\nally_spawn = [{10**400}, 9]", "x must be a number"),
         ("network.xml", '<?xml version="1.0" encoding="utf-9"?><network/>', "network.xml: unknown encoding"),
+        ("roads.csv", "from,to,capacity\na,b,1e-320\n", "the capacity from 'a' to 'b' is below"),
     ],
-    ids=["nesting", "huge number", "encoding"],
+    ids=["nesting", "huge number", "encoding", "capacity"],
 )
 def test_maps_and_networks(tmp_path, name, text, message):
     (path := tmp_path / name).write_text(text)

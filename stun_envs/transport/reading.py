@@ -25,7 +25,7 @@ _HEADINGS = {
     "oneway": ("oneway",),
 }
 _FLAGS = dict.fromkeys(("1", "true", "yes"), True) | dict.fromkeys(("", "0", "false", "no"), False)
-_LINES_ABOVE = 100
+_LINES_ABOVE, _LEAST_CAPACITY = 100, 1e-12
 
 
 def read_network(path: Path, capacity: float) -> Network:
@@ -38,6 +38,9 @@ def read_network(path: Path, capacity: float) -> Network:
         (_read_matsim if name.removesuffix(".gz").endswith(".xml") else _read_edges)(content, capacity, found)
         if not found.links:
             raise ValueError("it has no link between two nodes")
+        for (start, end), own in found.links.items():
+            if not own >= _LEAST_CAPACITY:  # The expert would take such a link to be endless.
+                raise ValueError(f"the capacity from {start!r:.40} to {end!r:.40} is below {_LEAST_CAPACITY:g}")
     except (ValueError, LookupError, csv.Error, expat.ExpatError, gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise ValueError(f"{path}: {error}") from None
     return Network.of(found.links, found.places, found.mentions)

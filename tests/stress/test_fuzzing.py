@@ -6,6 +6,7 @@ import json
 import linecache
 import os
 import shutil
+import signal
 import time
 import tomllib
 import traceback
@@ -19,7 +20,7 @@ from stun_envs import make_batch, make_env
 
 SAMPLES = Path(__file__).parents[1] / "data/format-1"
 SECONDS, SEED = float(os.environ.get("FUZZ_SECONDS", 600)), int(os.environ.get("FUZZ_SEED", 0))
-SLOW = 5
+SLOW, HUNG = 5, 60
 WORDS = [
     *b"0 -1 1e39 1e308 1e-320 nan inf 4294967296 0.5 true null [] {} [[ ]] ' \" , ; < > & = # \\ . \0 \xff".split(),
     *(b"", b" ", b"\t", b"\n", b"\r", b"\xef\xbb\xbf", b"9" * 400, b"9" * 5000, b"[" * 3000, "²٣".encode()),
@@ -160,17 +161,20 @@ def fault_in(error):
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("reader", [bundles, logs, maps, networks], ids=lambda reader: reader.__name__)
 def test_damaged_files_work_or_are_refused(reader, tmp_path):
+    signal.signal(signal.SIGPROF, lambda *_: pytest.fail(f"case {cases} does not end"))
     faults, cases, accepted, stop = {}, 0, 0, time.process_time() + SECONDS
     while (start := time.process_time()) < stop:
         cases += 1
         trial = reader(tmp_path, np.random.default_rng([SEED, cases]))
         next(trial)
+        signal.setitimer(signal.ITIMER_PROF, HUNG)
         try:
             next(trial, None)
             accepted += 1
         except Exception as error:
             if fault := fault_in(error):
                 faults.setdefault(fault, f"case {cases}: {error!s:.200}")
+        signal.setitimer(signal.ITIMER_PROF, 0)
         if time.process_time() > start + SLOW and accepted > 1:  # The first to be accepted may compile.
             faults.setdefault("slow", f"case {cases}")
     print(f"{reader.__name__}: {cases:,} files, of which {accepted:,} were accepted")
