@@ -7,32 +7,20 @@ import numpy as np
 import torch
 
 from benchmarks import settings
+from benchmarks.features.envs import as_batch
 from benchmarks.timing import peer, rate
 from stun_agents.task import Task
 from stun_agents.training.config import TrainConfig
 from stun_agents.training.methods import Method
 from stun_agents.training.policy import make_learner
-from stun_envs import make_batch
 
 SIZES = {"predator_prey": (1024, 65536, 1_048_576), "smac/5m_vs_6m": (1024, 16384, 262_144)}
-STEPS = 100
 
 
 def batch_rate(env: str, num_envs: int) -> float:
-    """Env steps a second, with restarts. Random legal actions are chosen on the GPU, and replayed."""
-    batch = make_batch(env, num_envs, "cuda")
-    step, play, rng = batch.reset(seed=0), [], batch.device.xp.random.default_rng(0)
-    for _ in range(STEPS):
-        play.append((rng.random(step.action_masks.shape, np.float32) * step.action_masks).argmax(2))
-        step = batch.step(play[-1])
-
-    def run() -> None:
-        batch.reset(seed=0)
-        for actions in play:
-            batch.step(actions)
-        torch.cuda.synchronize()
-
-    return rate(run, STEPS * num_envs)
+    """Env steps a second, with restarts, until the GPU has finished them."""
+    run, steps = as_batch(env, {}, num_envs, device="cuda")
+    return rate(lambda: (run(), torch.cuda.synchronize()), steps)
 
 
 def training_rate(env: str, device: str) -> float:

@@ -23,19 +23,19 @@ GAMES: dict[str, tuple[Game, tuple[int, ...]]] = {
 }
 
 
-def legal_play(name: str, options: dict[str, Any], num_envs: int, steps: int) -> list[np.ndarray]:
-    """Random legal actions from seed 0. They are replayed, so that choosing them is not timed."""
-    batch, rng, play = make_batch(name, num_envs, **options), np.random.default_rng(0), []
-    step = batch.reset(seed=0)
+def legal_play(name: str, options: dict[str, Any], num_envs: int, steps: int, device: str = "cpu") -> list[np.ndarray]:
+    """Random legal actions from seed 0, on the batch's device. They are replayed, so that choosing is not timed."""
+    batch, play = make_batch(name, num_envs, device, **options), []
+    step, rng = batch.reset(seed=0), batch.device.xp.random.default_rng(0)
     for _ in range(steps):
         play.append((rng.random(step.action_masks.shape, np.float32) * step.action_masks).argmax(2).astype(np.int8))
         step = batch.step(play[-1])
     return play
 
 
-def as_batch(name: str, options: dict[str, Any], num_envs: int, steps: int = 100) -> Work:
+def as_batch(name: str, options: dict[str, Any], num_envs: int, steps: int = 100, device: str = "cpu") -> Work:
     """Env steps, with observations, masks and restarts."""
-    batch, play = make_batch(name, num_envs, **options), legal_play(name, options, num_envs, steps)
+    batch, play = make_batch(name, num_envs, device, **options), legal_play(name, options, num_envs, steps, device)
 
     def run() -> None:
         batch.reset(seed=0)

@@ -138,18 +138,18 @@ class LearnedEstimator(Estimator):
     def shares(self, summaries: NDArray) -> NDArray:
         """Partners that agree are pooled. Otherwise each counts as far as some latent explains it."""
         shares = super().shares(summaries)
-        _part_if_apart(summaries, shares)
+        _part_if_apart(summaries, _trust(summaries), shares)
         return shares
 
 
 @kernel
-def _part_if_apart(summaries: NDArray, shares: NDArray) -> None:
+def _part_if_apart(summaries: NDArray, trusts: NDArray, shares: NDArray) -> None:
     """Where partners disagree, move the pooled track's share to theirs. In NumPy this took a tenth of a step."""
     size, partners = (summaries.shape[2] - 2) // 2, range(1, summaries.shape[1])
     for env in range(len(summaries)):
         own, total, most_trust, most_surprise = summaries[env], 0.0, 0.0, 0.0
         for track in partners:
-            trust = (1 - own[track, -2]) * (own[track, -1] > 0)
+            trust = trusts[env, track]
             total, most_trust, most_surprise = total + trust, max(most_trust, trust), max(most_surprise, own[track, -2])
         apart = most_trust > 1 - _SENSIBLE and most_surprise > _SENSELESS
         for axis in range(size):
@@ -163,7 +163,7 @@ def _part_if_apart(summaries: NDArray, shares: NDArray) -> None:
         if apart:
             shares[env, 0] = 0
             for track in partners:
-                shares[env, track] = (1 - own[track, -2]) * (own[track, -1] > 0) / total
+                shares[env, track] = trusts[env, track] / total
 
 
 def make_estimator(model: InferenceModel, mixing: Mixing, config: InferenceConfig) -> Estimator:

@@ -26,4 +26,5 @@ def lens_from_tree(observation_size: int, action_count: int, unit_rows: Any = No
         return SeatLens.of([SeatShape(*shape) for shape in seat_shapes])
     if unit_rows is None:
         return Lens(observation_size, action_count)
-    return UnitLens(observation_size, action_count, UnitRows(*unit_rows))
+    rows = UnitRows(*unit_rows)
+    return UnitLens(observation_size, action_count, rows._replace(healers=tuple(rows.healers)))

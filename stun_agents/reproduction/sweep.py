@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -13,9 +13,10 @@ from stun_agents.partners.network import NetworkPartner
 from stun_agents.sweeps.folder import work
 from stun_agents.sweeps.jobs import Job, computed, needed_for, result_of
 from stun_agents.task import Task
-from stun_agents.training.config import TrainConfig
+from stun_agents.training.config import Budget
 from stun_agents.training.methods import Method
 from stun_agents.training.plan import Plan
+from stun_agents.training.regimens import regimen_for
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -29,7 +30,10 @@ TEAM_SIZES = ((3, 1), (3, 2), (3, 4), (5, 2), (5, 4), (5, 7))
 TESTING = 2
 """The seed of the episodes that are measured."""
 
-_SEEDS = {"predator_prey": 3, "smac/3s_vs_5z": 2, "smac/5m_vs_6m": 2}
+_RUNS = {"predator_prey": (3, 20e6), "smac/3s_vs_5z": (2, 18e6), "smac/5m_vs_6m": (2, 18e6)}
+"""The seeds, and each method's agent-steps at effort 1. These are fewer than `train`'s, as there are so many runs."""
+
+_LARGE_MAPS_RUNS = (1, 9e6)
 _QUICK_EFFORT, _QUICK_STEPS = 0.002, 25
 
 
@@ -51,7 +55,7 @@ class Sweep:
     effort: float
     seed: int
     used: dict[str, Any] = field(default_factory=dict)
-    """The seeds and effort of each plan that was asked for"""
+    """The seeds, effort and steps of each plan that was asked for"""
 
     def size[T](self, full: T, quick: T) -> T:
         """One or the other."""
@@ -73,9 +77,11 @@ class Sweep:
         """The training of an env for each seed. Other `options` need a `label` of their own."""
         task, effort = self.task(env, **options), self.size(self.effort, _QUICK_EFFORT)
         task.scales  # noqa: B018  Measured once here, it travels to the workers with the task.
-        seeds, name = range(self.seed, self.seed + self.size(_SEEDS.get(env, 1), 1)), label or env
-        self.used[name] = {"seeds": list(seeds), "effort": effort}
-        budgets = (TrainConfig(seed, effort).budget(task.layout.name) for seed in seeds)
+        (count, steps), name = _RUNS.get(env, _LARGE_MAPS_RUNS), label or env
+        seeds = range(self.seed, self.seed + self.size(count, 1))
+        regimen = replace(regimen_for(task.layout.name), policy_steps=steps)
+        budgets = [Budget(regimen, seed, effort) for seed in seeds]
+        self.used[name] = {"seeds": list(seeds), "effort": effort, "agent-steps": budgets[0].policy_steps}
         return [Plan(task, budget, prefix=f"{name}/seed_{budget.seed}/") for budget in budgets]
 
     def train(self, plans: Sequence[Plan], methods: Sequence[Method]) -> list[dict[str, Any]]:

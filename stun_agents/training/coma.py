@@ -37,7 +37,7 @@ def counterfactual_advantages(values: torch.Tensor, log_probs: torch.Tensor, act
 
 
 class COMA(BatchedA2C):
-    """One gradient step on each rollout."""
+    """One pass over each rollout."""
 
     policy: COMAPolicy
 
@@ -46,18 +46,22 @@ class COMA(BatchedA2C):
         self._update_learning_rate(policy.optimizer)
         columns, last, samples = policy.action_columns, self._tensor(self._last_obs), buffer.samples
         others = torch.cat([samples.observations[1:, :, columns], last[None, :, columns]])
-        inputs, taken, actions, returns = (
-            each.flatten(0, 1) for each in (samples.observations, others, samples.actions, samples.returns)
-        )
-        distribution: Any = policy.get_distribution(inputs)
-        state_values = policy.predict_values(inputs)
-        values = state_values.detach() + policy.action_values(torch.cat([inputs, taken], 1))
-        fitted = torch.cat([state_values, values.gather(1, actions[:, None])], 1)
-        advantages = counterfactual_advantages(values, distribution.log_probs.T, actions).detach()
+        for minibatch in buffer.minibatches(samples.observations, others, samples.actions, samples.returns):
+            policy.optimizer.zero_grad()
+            self._loss(*minibatch).backward()
+            torch.nn.utils.clip_grad_norm_(policy.parameters(), self.max_grad_norm)
+            policy.optimizer.step()
+
+    def _loss(
+        self, inputs: torch.Tensor, others: torch.Tensor, actions: torch.Tensor, returns: torch.Tensor
+    ) -> torch.Tensor:
+        distribution: Any = self.policy.get_distribution(inputs)
+        state_values = self.policy.predict_values(inputs)
+        values = self.policy.action_values(torch.cat([inputs, others], 1))
+        advantages = counterfactual_advantages(values, distribution.log_probs.T.detach(), actions)
+        # Q is centred on V, so that V's errors are not credited to the commonest action.
+        fitted = torch.cat([state_values, state_values.detach() + advantages[:, None]], 1)
+        error = functional.mse_loss(fitted, returns[:, None].expand_as(fitted))
         # Scaled as A2C's would be. By their own spread, an untrained critic's noise would outweigh the entropy.
-        gain = advantages / float(buffer.advantages.std() + 1e-8) * distribution.log_prob(actions)
-        loss = 2 * self.vf_coef * functional.mse_loss(fitted, returns[:, None].expand_as(fitted))
-        policy.optimizer.zero_grad()
-        (loss - gain.mean() - self.ent_coef * distribution.entropy().mean()).backward()
-        torch.nn.utils.clip_grad_norm_(policy.parameters(), self.max_grad_norm)
-        policy.optimizer.step()
+        gain = advantages.detach() / float(self.rollout_buffer.advantages.std() + 1e-8) * distribution.log_prob(actions)
+        return 2 * self.vf_coef * error - gain.mean() - self.ent_coef * distribution.entropy().mean()

@@ -44,11 +44,12 @@ class Learner:
         if on_policy:
             network |= {"actor_inputs": self._inputs, "masked": task.layout.masked, "halved": config.halved}
             shared |= {"n_steps": config.rollout_steps, "gae_lambda": config.gae_lambda, "ent_coef": config.entropy}
-        as_ppo_does: dict[str, Any] = {"use_rms_prop": False, "normalize_advantage": True}
-        if config.algorithm == "ppo":
             rollout = env.num_envs * config.rollout_steps
             minibatches = max(1, round(rollout / config.minibatch))
             size = rollout // max(n for n in range(1, minibatches + 1) if rollout % n == 0)
+            shared["rollout_buffer_kwargs"] = {"minibatch": size}
+        as_ppo_does: dict[str, Any] = {"use_rms_prop": False, "normalize_advantage": True}
+        if config.algorithm == "ppo":
             self.model = BatchedPPO(
                 CentralCriticPolicy, env, batch_size=size, n_epochs=config.epochs, policy_kwargs=network, **shared
             )

@@ -15,6 +15,10 @@ class Rollout(RolloutBuffer):
 
     samples: RolloutBufferSamples
 
+    def __init__(self, *args: Any, minibatch: int | None = None, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self._minibatch = minibatch or self.buffer_size * self.n_envs
+
     def reset(self) -> None:
         """There is nothing to allocate."""
 
@@ -30,10 +34,14 @@ class Rollout(RolloutBuffer):
         return ends[-1]
 
     def get(self, batch_size: int | None = None) -> Generator[RolloutBufferSamples]:
-        """Minibatches in the order that SB3's own buffer draws."""
+        """Minibatches, for A2C too: with one step on the whole of so large a rollout, it learns far more slowly."""
+        return (RolloutBufferSamples(*each) for each in self.minibatches(*self.samples, size=batch_size))
+
+    def minibatches(self, *columns: torch.Tensor, size: int | None = None) -> Generator[list[torch.Tensor]]:
+        """Rows of tensors [steps, slots, ...], in the order that SB3's own buffer draws."""
         slots, steps = np.divmod(np.random.permutation(self.values.size), self.buffer_size)  # noqa: NPY002
-        for rows in self.to_torch(steps * self.n_envs + slots).split(batch_size or self.values.size):
-            yield RolloutBufferSamples(*(each.flatten(0, 1).index_select(0, rows) for each in self.samples))
+        for rows in self.to_torch(steps * self.n_envs + slots).split(size or self._minibatch):
+            yield [each.flatten(0, 1).index_select(0, rows) for each in columns]
 
 
 class OnTables(OnPolicyAlgorithm):

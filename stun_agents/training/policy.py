@@ -26,8 +26,8 @@ from stun_agents.training.surrogates import Demonstrator
 
 _TABLES = 12
 _CLEARLY_FASTER = 1.5
-_ONE_UPDATE_STEPS = 4
-"""The rollout of the learners that take one gradient step on each, so that they take about as many as PPO."""
+_UNCLIPPED_ENTROPY = {"a2c": 0.1, "coma": 0.2}
+"""The first bonus of the learners with no clipping. With PPO's, they settle on the cheapest action at once."""
 
 
 def train_leg(
@@ -84,7 +84,7 @@ def make_learner(
     regimen = regimen.at(progress)
     config = replace(regimen.policy, algorithm=method.algorithm)
     if method.algorithm != "ppo":
-        config = replace(config, rollout_steps=_ONE_UPDATE_STEPS)
+        config = replace(config, entropy=_UNCLIPPED_ENTROPY[method.algorithm], entropy_fade=1.0)
     memory = company[1].goals.shape[1] if company and method.shown == "memory" else 0
     lesson = Lesson(method.shown == "goal", method.central_critic, regimen.team_share, config.gamma)
     lesson = replace(lesson, favoured=regimen.favoured, memory=memory, shows_actions=method.algorithm == "coma")

@@ -11,6 +11,7 @@ from stun_agents.baseline import Baseline
 from stun_agents.evaluation.arena import Arena
 from stun_agents.evaluation.self_play import self_play_returns
 from stun_agents.networks import Network
+from stun_agents.random_state import private_random_state
 from stun_agents.sweeps.jobs import needed_for, run_jobs
 from stun_agents.task import Task
 from stun_agents.training.coma import counterfactual_advantages
@@ -19,6 +20,7 @@ from stun_agents.training.config import Budget
 from stun_agents.training.memory import Encoder
 from stun_agents.training.methods import MULTI_TASK, method_named, methods_for
 from stun_agents.training.plan import Plan, actor_in
+from stun_agents.training.policy import make_learner
 from stun_agents.training.practice import Lesson, PracticeTable
 from stun_agents.training.regimens import LearnerConfig, Regimen
 from stun_agents.training.surrogates import KnownAgent, Surrogate
@@ -87,6 +89,15 @@ def test_the_memory_on_numpy_equals_torchs_gru():
     for tick, pooled in enumerate(memory.features(pairs).reshape(3, 4, 10, -1).mean(2).swapaxes(0, 1), 1):
         state = memory.next_state(pooled, state)
         np.testing.assert_allclose(memory.output(state), expected[:, tick], atol=1e-5)
+
+
+@pytest.mark.parametrize("name", ["maa2c", "coma"])
+def test_a_learner_with_no_clipping_goes_on_exploring(name):
+    method = method_named(name, PREY.layout.mixing)
+    with private_random_state():
+        learner = make_learner(PREY, Regimen(slots=720), method, None, np.random.default_rng(0), ("cpu", "cpu"))
+        learner.learn(250_000, 0, 0.02)
+    assert (learner.model.rollout_buffer.samples.actions == 0).float().mean() < 0.9  # Resting is cheapest at first.
 
 
 def test_comas_advantage_is_counterfactual():

@@ -46,7 +46,7 @@ def test_a_table_trains_every_method_and_scores_health_left(tmp_path, serial):
     assert cells.shape == (8, 9)
     assert 0 < cells.min() <= cells.max() < 2
     np.testing.assert_allclose(np.array(result["normalised"])[:, 0], (100 * cells / cells.max(1)[:, None]).mean(0))
-    assert sweep.used == {"smac/3s_vs_5z": {"seeds": [0], "effort": 0.002}}
+    assert sweep.used == {"smac/3s_vs_5z": {"seeds": [0], "effort": 0.002, "agent-steps": 36_000}}
     assert smac_tables.show(result).tables[1].rows[-1][-1] == "7.1"
 
 

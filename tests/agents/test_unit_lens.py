@@ -3,6 +3,7 @@ import pytest
 from sb3_contrib import MaskablePPO
 
 from stun_agents import BatchVecEnv
+from stun_agents.bundle import Bundle
 from stun_agents.evaluation.self_play import random_partner, self_play_returns
 from stun_agents.lenses import lens_for
 from stun_agents.networks import as_rows
@@ -78,3 +79,7 @@ def test_our_learner_learns_to_fight_under_masks():
     teams = [random_partner(task), Surrogate(learner.actor(True), task.lens, None, 0).pursuing(goal)]
     floor, trained = self_play_returns(task, teams, goal[None], 64, 0)[:, 0]
     assert floor < 0.3 < 0.7 < trained
+
+
+def test_a_loaded_lens_equals_the_envs_own():
+    assert Bundle.named("smac/MMM2").trained_for.lens == Task("smac/MMM2", {}).lens
