@@ -24,7 +24,7 @@ def demo(
     from rich.table import Table
 
     from stun_agents import storage
-    from stun_agents.demo.run import EPISODES_PER_STRANGER, GAMES, run_demo
+    from stun_agents.demo.run import GAMES, run_demo
 
     result = run_demo(env, out, seed, overwrite)
     if as_json:
@@ -38,8 +38,8 @@ def demo(
     print(f"The teammate joins {len(result.meetings)} strangers in turn, and is never told of a swap.")
     print(f"A latent weighs {', '.join(result.components)}. Higher returns are better.")
     Console().print(table)
-    print(f"Means of {GAMES} games, each with {EPISODES_PER_STRANGER} episodes beside each stranger.")
-    print(f"Animation of the first game: {result.animation}\nIts belief over time:        {result.plot}")
+    print(f"Means of {GAMES} games, each with {result.episodes} episodes beside each stranger.")
+    print(f"Animation of a typical game: {result.animation}\nIts belief over time:        {result.plot}")
 
 
 def _numbers(values: Iterable[float]) -> str:

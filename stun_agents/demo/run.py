@@ -21,7 +21,8 @@ from stun_agents.teammate import STUNTeammate
 from stun_envs import make_batch
 
 ANIMATION, PLOT = "teaming.gif", "belief.png"
-GAMES, EPISODES_PER_STRANGER = 32, 2
+GAMES = 32
+_EPISODES = {"predator_prey": 2, "smac": 4}  # A bold unit of SMAC dies early, and so gives few pairs in an episode.
 _LESSER_WEIGHT = 0.125
 
 
@@ -46,44 +47,60 @@ class Demo:
     meetings: list[Meeting]
     animation: Path
     plot: Path
+    episodes: int
+    """Beside each stranger"""
 
 
 @threadpool_limits.wrap(1)  # Matrices this small gain nothing from threads, and crawl on a busy machine.
 def run_demo(env: str, out: Path | None, seed: int, overwrite: bool) -> Demo:
-    """Play `GAMES` games side by side, and picture the first. Without `out`, a new folder is made."""
+    """Play `GAMES` games side by side, and picture a typical one. Without `out`, a new folder is made."""
     bundle = Bundle.shipped(env)
     folder = _choose_folder(out, overwrite)
-    agents = later_half(bundle.trained_for.agents)
-    mate, cast = STUNTeammate(bundle, agents, seed), _cast(strangers(env), bundle.mixing.size)
-    adaptive, fixed = (Match(make_batch(env, GAMES), mate.batched(GAMES), cast[:1], seed) for _ in range(2))
-    fixed.team.goal = mate.goal
-    stride = 1 if adaptive.batch.max_cycles < 100 else 2
-    frames, truths, time = [], [], 0
-    meetings: list[Meeting] = []
-    history: list[tuple[int, Belief]] = []
-    for stranger in cast:
-        for match in (adaptive, fixed):
-            match.seat([stranger])
-            match.restart()
-        latent, total = np.asarray(stranger.latent), 0.0
-        title = f"Stranger {len(meetings) + 1}: mostly {bundle.mixing.latent_names[latent.argmax()]}"
-        for step, episode in adaptive.play_episodes(EPISODES_PER_STRANGER):
-            total += float(step.rewards[episode < EPISODES_PER_STRANGER, 0].sum())
-            if episode[0] < EPISODES_PER_STRANGER and (time := time + 1) % stride == 0:
-                history.append((time, adaptive.team.belief[0]))
-                truths.append(latent)
-                frames.append(
-                    compose_frame(adaptive.batch.draw(0, agents), title, f"step {time}", history[-1][1], latent)
-                )
-        returns = (total / GAMES / EPISODES_PER_STRANGER, float(fixed.returns(EPISODES_PER_STRANGER).mean()))
-        meetings.append(Meeting(stranger.name, latent, adaptive.team.belief.mean.mean(0), *returns))
+    cast, episodes = _cast(strangers(env), bundle.mixing.size), _EPISODES[env.partition("/")[0]]
 
+    def match() -> Match:
+        mate = STUNTeammate(bundle, later_half(bundle.trained_for.agents), seed)
+        return Match(make_batch(env, GAMES), mate.batched(GAMES), cast[:1], seed)
+
+    adaptive, fixed = match(), match()
+    fixed.team.goal = fixed.team.goal  # Told the prior's mean, it stops inferring.
+    meetings, errors = [], np.zeros(GAMES)
+    for stranger in cast:
+        for each in (adaptive, fixed):
+            each.seat([stranger])
+            each.restart()
+        latent, inferred, total = np.asarray(stranger.latent), np.zeros((GAMES, bundle.mixing.size)), 0.0
+        for step, episode in adaptive.play_episodes(episodes):
+            counts = episode < episodes
+            inferred[counts] = adaptive.team.belief.mean[counts]
+            total += float(step.rewards[counts, 0].sum())
+        returns = (total / GAMES / episodes, float(fixed.returns(episodes).mean()))
+        meetings.append(Meeting(stranger.name, latent, inferred.mean(0), *returns))
+        errors += np.abs(inferred - latent).sum(1)
+    _picture(match(), cast, episodes, int(errors.argsort()[GAMES // 2]), folder)
+    return Demo(bundle.mixing.latent_names, meetings, folder / ANIMATION, folder / PLOT, episodes)
+
+
+def _picture(match: Match, cast: Sequence[NetworkPartner], episodes: int, game: int, folder: Path) -> None:
+    """Play the games again, and draw one."""
+    batch, frames, truths, time = match.batch, [], [], 0
+    history: list[tuple[int, Belief]] = []
+    stride = 1 if batch.max_cycles < 100 else 2
+    for number, stranger in enumerate(cast, 1):
+        match.seat([stranger])
+        match.restart()
+        latent = np.asarray(stranger.latent)
+        title = f"Stranger {number}: mostly {batch.mixing.latent_names[latent.argmax()]}"
+        for _, episode in match.play_episodes(episodes):
+            if episode[game] < episodes and (time := time + 1) % stride == 0:
+                history.append((time, belief := match.team.belief[game]))
+                truths.append(latent)
+                frames.append(compose_frame(batch.draw(game, match.team.agents), title, f"step {time}", belief, latent))
     save_gif(folder / ANIMATION, frames)
     figure = Figure((6.2, 3.8), layout="constrained")
     draw_history(figure, history, np.array(truths))
     with storage.replacing(folder / PLOT) as scratch:
         figure.savefig(scratch, format="png", dpi=110)
-    return Demo(bundle.mixing.latent_names, meetings, folder / ANIMATION, folder / PLOT)
 
 
 def _cast(pool: Sequence[NetworkPartner], size: int) -> list[NetworkPartner]:
