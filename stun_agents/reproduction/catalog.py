@@ -30,7 +30,7 @@ EXPERIMENTS = {
     "table-4": Listing("The same on 27m_vs_30m", 45),
     "table-5": Listing("The same on corridor", 50),
     "table-6": Listing("The same on MMM2", 40),
-    "baselines": Listing("STUN and ten baselines beside predator-prey's strangers", 130),
+    "baselines": Listing("STUN and ten baselines beside predator-prey's strangers", 90),
     "bm3il-figure-3": Listing("BM3IL's appendix: learning curves on Rover-Tower", 5),
     "bm3il-figure-4": Listing("Learning curves on transport", 10),
     "bm3il-figure-5": Listing("Learning curves on Cooperative Communication", 3),
