@@ -29,6 +29,9 @@ _CLEARLY_FASTER = 1.5
 _UNCLIPPED_ENTROPY = {"a2c": 0.1, "coma": 0.2}
 """The first bonus of the learners with no clipping. With PPO's, they settle on the cheapest action at once."""
 
+_A2C_RATE = 0.4
+"""A share of PPO's learning rate, at which A2C's policy swings, and some runs never recover."""
+
 
 def train_leg(
     task: Task,
@@ -85,6 +88,8 @@ def make_learner(
     config = replace(regimen.policy, algorithm=method.algorithm)
     if method.algorithm != "ppo":
         config = replace(config, entropy=_UNCLIPPED_ENTROPY[method.algorithm], entropy_fade=1.0)
+    if method.algorithm == "a2c":
+        config = replace(config, learning_rate=_A2C_RATE * config.learning_rate)
     memory = company[1].goals.shape[1] if company and method.shown == "memory" else 0
     lesson = Lesson(method.shown == "goal", method.central_critic, regimen.team_share, config.gamma)
     lesson = replace(lesson, favoured=regimen.favoured, memory=memory, shows_actions=method.algorithm == "coma")
