@@ -56,7 +56,7 @@ def run_demo(env: str, out: Path | None, seed: int, overwrite: bool) -> Demo:
     """Play `GAMES` games side by side, and picture a typical one. Without `out`, a new folder is made."""
     bundle = Bundle.shipped(env)
     folder = _choose_folder(out, overwrite)
-    cast, episodes = _cast(strangers(env), bundle.mixing.size), _EPISODES[env.partition("/")[0]]
+    cast, episodes = _cast(strangers(env), bundle.mixing.size), _EPISODES[bundle.trained_for.env]
 
     def match() -> Match:
         mate = STUNTeammate(bundle, later_half(bundle.trained_for.agents), seed)

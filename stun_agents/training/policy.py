@@ -30,7 +30,7 @@ _UNCLIPPED_ENTROPY = {"a2c": 0.1, "coma": 0.2}
 """The first bonus of the learners with no clipping. With PPO's, they settle on the cheapest action at once."""
 
 _A2C_RATE = 0.4
-"""A share of PPO's learning rate, at which A2C's policy swings, and some runs never recover."""
+"""A share of PPO's learning rate. At the full rate A2C's policy swings, and some runs never recover."""
 
 
 def train_leg(
