@@ -71,9 +71,9 @@ def run_demo(env: str, out: Path | None, seed: int, overwrite: bool) -> Demo:
             each.restart()
         latent, inferred, total = np.asarray(stranger.latent), np.zeros((GAMES, bundle.mixing.size)), 0.0
         for step, episode in adaptive.play_episodes(episodes):
-            counts = episode < episodes
-            inferred[counts] = adaptive.team.belief.mean[counts]
-            total += float(step.rewards[counts, 0].sum())
+            total += float(step.rewards[episode < episodes, 0].sum())
+            if (last := (episode == episodes - 1) & (step.terminated | step.truncated)).any():
+                inferred[last] = adaptive.team.belief.mean[last]
         returns = (total / GAMES / episodes, float(fixed.returns(episodes).mean()))
         meetings.append(Meeting(stranger.name, latent, inferred.mean(0), *returns))
         errors += np.abs(inferred - latent).sum(1)

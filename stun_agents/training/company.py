@@ -8,13 +8,16 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from stun_agents.partners.crowd import turn_of
-from stun_agents.training.methods import Method, centre
+from stun_agents.training.methods import Method, centre, corner
 from stun_agents.training.surrogates import Demonstrator
 from stun_envs import BatchEnv, Step
 from stun_envs.mixing import Mixing
 
 _RIVAL_DRAWS = 5
 _TOLD = 0.4
+
+_WEANED = 2 / 3
+"""The part of training after which a policy that sees no goal is no longer paid by the favoured corner."""
 
 
 class Company(Protocol):
@@ -58,6 +61,31 @@ class Alone:
     def act(self, step: Step) -> NDArray:
         """No actions."""
         return np.zeros((self.batch.num_envs, 0), np.int64)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Weaning(Alone):
+    """For a policy that sees no goal: a `share` of the envs pay by `corner`, in place of their own latent."""
+
+    corner: ArrayLike
+    share: float
+
+    def cast(self) -> tuple[NDArray, NDArray]:
+        """A latent for each env, twice."""
+        latents = np.where(self.rng.random((self.batch.num_envs, 1)) < self.share, self.corner, super().cast()[0])
+        return latents, latents
+
+
+def self_play_company(
+    batch: BatchEnv, rng: np.random.Generator, method: Method, favoured: str | None, progress: float
+) -> Alone:
+    """Self-play's latents. A policy that first learns to avoid the enemy never finds out what fighting earns."""
+    if favoured is None or method.latent not in (None, centre(batch.mixing)):
+        return Alone(batch, rng, method.latent)
+    if method.shown == "goal":
+        return Alone(batch, rng, None, favoured, 0.6 if progress else 1.0)
+    share = 2 * (1 - progress / _WEANED)
+    return Weaning(batch, rng, method.latent, corner=corner(batch.mixing, favoured), share=share)
 
 
 @dataclass(frozen=True)

@@ -48,7 +48,11 @@ class Learner:
             minibatches = max(1, round(rollout / config.minibatch))
             size = rollout // max(n for n in range(1, minibatches + 1) if rollout % n == 0)
             shared["rollout_buffer_kwargs"] = {"minibatch": size}
-        as_ppo_does: dict[str, Any] = {"use_rms_prop": False, "normalize_advantage": True}
+        as_ppo_does: dict[str, Any] = {
+            "use_rms_prop": False,
+            "normalize_advantage": True,
+            "max_drift": config.max_drift,
+        }
         if config.algorithm == "ppo":
             self.model = BatchedPPO(
                 CentralCriticPolicy, env, batch_size=size, n_epochs=config.epochs, policy_kwargs=network, **shared

@@ -41,11 +41,16 @@ def centre(mixing: Mixing) -> tuple[float, ...]:
     return _leaning(mixing, np.zeros(len(mixing.components)))
 
 
+def corner(mixing: Mixing, component: str) -> tuple[float, ...]:
+    """The latent that weighs this component alone."""
+    return _leaning(mixing, np.where(np.equal(mixing.components, component), _FAR, -_FAR))
+
+
 def fixed_behaviours(mixing: Mixing) -> list[Method]:
     """A fixed-behaviour agent for each corner, with the balanced one second, as in the paper's tables."""
     corners = [
-        Method(f"fba-{_PAPERS_LETTERS.get(name, name)}", "nothing", latent=_leaning(mixing, _FAR * (2 * row - 1)))
-        for name, row in zip(mixing.components, np.eye(len(mixing.components)), strict=True)
+        Method(f"fba-{_PAPERS_LETTERS.get(name, name)}", "nothing", latent=corner(mixing, name))
+        for name in mixing.components
     ]
     return [corners[0], Method("fba-b", "nothing", latent=centre(mixing)), *corners[1:]]
 

@@ -1,6 +1,6 @@
 """Rollouts for SB3's on-policy learners that stay on the learner's device, with no Python loop over the slots."""
 
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from typing import Any
 
 import numpy as np
@@ -9,11 +9,15 @@ from stable_baselines3.common.buffers import RolloutBuffer
 from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
 from stable_baselines3.common.type_aliases import RolloutBufferSamples
 
+_PROBE = 256
+
 
 class Rollout(RolloutBuffer):
     """Holds tensors [steps, slots, ...]. Only what SB3 computes the advantages from goes to the host."""
 
     samples: RolloutBufferSamples
+    is_stale: Callable[[RolloutBufferSamples], bool] | None = None
+    """Asked after each minibatch. A yes ends the pass"""
 
     def __init__(self, *args: Any, minibatch: int | None = None, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -42,6 +46,11 @@ class Rollout(RolloutBuffer):
         slots, steps = np.divmod(np.random.permutation(self.values.size), self.buffer_size)  # noqa: NPY002
         for rows in self.to_torch(steps * self.n_envs + slots).split(size or self._minibatch):
             yield [each.flatten(0, 1).index_select(0, rows) for each in columns]
+            if self.is_stale and self.is_stale(self._rows(rows[:_PROBE])):
+                return
+
+    def _rows(self, rows: torch.Tensor) -> RolloutBufferSamples:
+        return RolloutBufferSamples(*(each.flatten(0, 1).index_select(0, rows) for each in self.samples))
 
 
 class OnTables(OnPolicyAlgorithm):

@@ -16,7 +16,7 @@ import torch
 from stun_agents import storage
 from stun_agents.random_state import private_random_state
 from stun_agents.task import Task
-from stun_agents.training.company import Alone, Company, Guesses, Surrogates
+from stun_agents.training.company import Company, Guesses, Surrogates, self_play_company
 from stun_agents.training.config import Budget
 from stun_agents.training.learners import Learner
 from stun_agents.training.methods import Method
@@ -27,7 +27,7 @@ from stun_agents.training.surrogates import Demonstrator
 _TABLES = 12
 _CLEARLY_FASTER = 1.5
 _UNCLIPPED_ENTROPY = {"a2c": 0.1, "coma": 0.2}
-"""The first bonus of the learners with no clipping. With PPO's, they settle on the cheapest action at once."""
+"""The first bonus of learners with no clipping and no `max_drift`. With PPO's, they settle on the cheapest action."""
 
 _A2C_RATE = 0.4
 """A share of PPO's learning rate. At the full rate A2C's policy swings, and some runs never recover."""
@@ -86,7 +86,7 @@ def make_learner(
     """A new learner at its tables. `devices` are those of the envs and of the learner."""
     regimen = regimen.at(progress)
     config = replace(regimen.policy, algorithm=method.algorithm)
-    if method.algorithm != "ppo":
+    if method.algorithm != "ppo" and not config.max_drift:
         config = replace(config, entropy=_UNCLIPPED_ENTROPY[method.algorithm], entropy_fade=1.0)
     if method.algorithm == "a2c":
         config = replace(config, learning_rate=_A2C_RATE * config.learning_rate)
@@ -97,10 +97,6 @@ def make_learner(
     others = rng.permutation(np.arange(len(task.variants))[1:] if len(task.variants) > 1 else [0])
     # Where all tables would be alike, one large table steps faster.
     count = 1 if self_play and matched and len(task.variants) == 1 else _TABLES
-    # A policy that first learns to avoid the enemy never finds out what fighting earns. One that sees no goal
-    # must then serve the prior itself.
-    favouring = 1.0 if not progress else 0.6 * lesson.sees_goal
-    favoured = regimen.favoured if method.latent is None else None
     tables = []
     for table in range(count):
         variant = int(others[table // 2 % len(others)]) if table % 2 else 0
@@ -109,7 +105,7 @@ def make_learner(
         held = len(seats) if alone else int(rng.integers(1, len(seats)))
         # With few of many seats held, the floor keeps the table from simulating whole armies for each slot.
         batch = task.batch(max(1, regimen.slots // count // max(held, len(seats) // 4)), variant, devices[0])
-        seated: Company = Alone(batch, rng, method.latent, favoured, favouring)
+        seated: Company = self_play_company(batch, rng, method, regimen.favoured, progress)
         if company and (memory or not alone):
             seated = Surrogates(batch, sorted(seats[held:]), *company, method, rng)
         tables.append(PracticeTable(task, batch, lesson, seated))

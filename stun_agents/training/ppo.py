@@ -7,6 +7,7 @@ from stable_baselines3 import A2C, PPO
 from stable_baselines3.common.distributions import CategoricalDistribution, Distribution
 from stable_baselines3.common.policies import ActorCriticPolicy
 from stable_baselines3.common.torch_layers import MlpExtractor
+from stable_baselines3.common.type_aliases import RolloutBufferSamples
 from torch import nn
 
 from stun_agents.training.on_policy import OnTables
@@ -92,4 +93,14 @@ class BatchedPPO(PPO, OnTables):
 
 
 class BatchedA2C(A2C, OnTables):
-    """A2C on tables."""
+    """A2C on tables. It leaves a rollout once its policy is `max_drift` away, as PPO does with a `target_kl`."""
+
+    def __init__(self, *args: Any, max_drift: float | None = None, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if max_drift:
+            self.rollout_buffer.is_stale = lambda samples: self._drift(samples) > max_drift
+
+    @torch.no_grad()
+    def _drift(self, samples: RolloutBufferSamples) -> float:
+        log_ratio = self.policy.get_distribution(samples.observations).log_prob(samples.actions) - samples.old_log_prob
+        return float((log_ratio.expm1() - log_ratio).mean())  # An estimate of the KL divergence.

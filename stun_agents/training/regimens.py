@@ -19,6 +19,8 @@ class LearnerConfig:
     rollout_steps: int = 16
     minibatch: int = 2048
     epochs: int = 1
+    max_drift: float | None = None
+    """A2C and COMA, which have no clipping, leave a rollout once the policy is this far from it, in KL divergence"""
     halved: bool = False
     """Use bfloat16 where it is faster"""
 
@@ -77,6 +79,7 @@ _SMAC = Regimen(
         entropy_fade=0.9,
         rollout_steps=16,
         minibatch=2048,
+        max_drift=0.01,  # All fights are at one stage in a rollout. Taken whole, a bad stage ends all attacks.
         halved=True,
     ),
     team_share=0.05,

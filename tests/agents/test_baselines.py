@@ -15,7 +15,7 @@ from stun_agents.random_state import private_random_state
 from stun_agents.sweeps.jobs import needed_for, run_jobs
 from stun_agents.task import Task
 from stun_agents.training.coma import counterfactual_advantages
-from stun_agents.training.company import Alone, Guesses, Surrogates
+from stun_agents.training.company import Alone, Guesses, Surrogates, self_play_company
 from stun_agents.training.config import Budget
 from stun_agents.training.memory import Encoder
 from stun_agents.training.methods import MULTI_TASK, method_named, methods_for
@@ -24,7 +24,7 @@ from stun_agents.training.policy import make_learner
 from stun_agents.training.practice import Lesson, PracticeTable
 from stun_agents.training.regimens import LearnerConfig, Regimen
 from stun_agents.training.surrogates import KnownAgent, Surrogate
-from stun_envs import with_latent
+from stun_envs import smac_v0, with_latent
 
 PREY = Task("predator_prey", {})
 
@@ -98,6 +98,30 @@ def test_a_learner_with_no_clipping_goes_on_exploring(name):
         learner = make_learner(PREY, Regimen(slots=720), method, None, np.random.default_rng(0), ("cpu", "cpu"))
         learner.learn(250_000, 0, 0.02)
     assert (learner.model.rollout_buffer.samples.actions == 0).float().mean() < 0.9  # Resting is cheapest at first.
+
+
+@pytest.mark.parametrize("name", ["maa2c", "coma"])
+@pytest.mark.parametrize(("max_drift", "steps"), [(None, {4}), (10, {4}), (1e-9, {1, 2})])
+def test_a_learner_with_no_clipping_leaves_a_rollout_that_it_has_drifted_from(name, max_drift, steps):
+    method = method_named(name, PREY.layout.mixing)
+    regimen = Regimen(LearnerConfig(minibatch=192, max_drift=max_drift), slots=48)
+    with private_random_state():
+        learner = make_learner(PREY, regimen, method, None, np.random.default_rng(0), ("cpu", "cpu"))
+        learner.learn(1)
+    optimizer = learner.model.policy.optimizer
+    assert {int(state["step"]) for state in optimizer.state.values()} <= steps  # COMA's first step has no advantage.
+
+
+@pytest.mark.parametrize(
+    ("name", "progress", "bold"),
+    [("mappo", 0.3, 1), ("mappo", 0.5, 0.5), ("mappo", 0.7, 0), ("fba-b", 0.3, 1), ("fba-b", 0.7, 0), ("fba-c", 0, 0)],
+)
+def test_a_policy_that_sees_no_goal_is_weaned_from_the_favoured_corner(name, progress, bold):
+    batch = smac_v0.batch_env(400, map_name="3m")
+    company = self_play_company(
+        batch, np.random.default_rng(0), method_named(name, batch.mixing), "aggressive", progress
+    )
+    assert (company.cast()[0][:, 1] == 1).mean() == pytest.approx(bold, abs=0.06)
 
 
 def test_comas_advantage_is_counterfactual():
