@@ -17,7 +17,7 @@ _RIVAL_DRAWS = 5
 _TOLD = 0.4
 
 _WEANED = 2 / 3
-"""The part of training after which a policy that sees no goal is no longer paid by the favoured corner."""
+"""The first part of training, in which the favoured corner also pays a policy that sees no goal."""
 
 
 class Company(Protocol):

@@ -1,6 +1,6 @@
 """Rollouts for SB3's on-policy learners that stay on the learner's device, with no Python loop over the slots."""
 
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterable
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
 from stable_baselines3.common.type_aliases import RolloutBufferSamples
 
 _PROBE = 256
+"""The rows on which a rollout is judged stale."""
 
 
 class Rollout(RolloutBuffer):
@@ -45,12 +46,13 @@ class Rollout(RolloutBuffer):
         """Rows of tensors [steps, slots, ...], in the order that SB3's own buffer draws."""
         slots, steps = np.divmod(np.random.permutation(self.values.size), self.buffer_size)  # noqa: NPY002
         for rows in self.to_torch(steps * self.n_envs + slots).split(size or self._minibatch):
-            yield [each.flatten(0, 1).index_select(0, rows) for each in columns]
-            if self.is_stale and self.is_stale(self._rows(rows[:_PROBE])):
+            yield _pick(columns, rows)
+            if self.is_stale and self.is_stale(RolloutBufferSamples(*_pick(self.samples, rows[:_PROBE]))):
                 return
 
-    def _rows(self, rows: torch.Tensor) -> RolloutBufferSamples:
-        return RolloutBufferSamples(*(each.flatten(0, 1).index_select(0, rows) for each in self.samples))
+
+def _pick(columns: Iterable[torch.Tensor], rows: torch.Tensor) -> list[torch.Tensor]:
+    return [each.flatten(0, 1).index_select(0, rows) for each in columns]
 
 
 class OnTables(OnPolicyAlgorithm):

@@ -109,7 +109,8 @@ def test_a_learner_with_no_clipping_leaves_a_rollout_that_it_has_drifted_from(na
         learner = make_learner(PREY, regimen, method, None, np.random.default_rng(0), ("cpu", "cpu"))
         learner.learn(1)
     optimizer = learner.model.policy.optimizer
-    assert {int(state["step"]) for state in optimizer.state.values()} <= steps  # COMA's first step has no advantage.
+    (taken,) = {int(state["step"]) for state in optimizer.state.values()}
+    assert taken in steps  # COMA's first step has no advantage.
 
 
 @pytest.mark.parametrize(
