@@ -93,6 +93,8 @@ def make_learner(
     memory = company[1].goals.shape[1] if company and method.shown == "memory" else 0
     lesson = Lesson(method.shown == "goal", method.central_critic, regimen.team_share, config.gamma)
     lesson = replace(lesson, favoured=regimen.favoured, memory=memory, shows_actions=method.algorithm == "coma")
+    if task.layout.masked and not method.central_critic:
+        lesson = replace(lesson, central_critic=True, only_when_idle=True)
     matched = method.partners == "matched"
     others = rng.permutation(np.arange(len(task.variants))[1:] if len(task.variants) > 1 else [0])
     # Where all tables would be alike, one large table steps faster.

@@ -39,6 +39,9 @@ class Lesson:
     """Append this many numbers of a recurrent memory, which the company gives in place of a goal"""
     shows_actions: bool = False
     """Append, for the critic, the mean of the other seats' last actions"""
+    only_when_idle: bool = False
+    """Blank the critic's own inputs unless the seat has no choice. A dead seat sees nothing but is still paid, and a
+    critic that gives all deaths one value makes dying a way out of a bad fight"""
 
 
 class PracticeTable(Table):
@@ -130,6 +133,8 @@ class PracticeTable(Table):
         if self._lesson.central_critic:
             overviews = self.batch.overviews()[:, self._ours].repeat(self._lens.heads, 1)
             inputs[..., overview : overview + overviews.shape[2]] = overviews
+        if self._lesson.only_when_idle:
+            rows[:, self.actor_inputs : self.action_columns.start] *= allowed.sum(1, keepdims=True) == 1
         if self._lesson.shows_actions:
             others = self._taken.sum(1, keepdims=True) - self._taken[:, self._ours]
             inputs[..., self.action_columns] = others / (len(self.batch.agents) - 1)

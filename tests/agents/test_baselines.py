@@ -191,3 +191,16 @@ def test_a_method_that_cannot_run_is_refused_before_anything_is_written(tmp_path
     with pytest.raises(ValueError, match=message):
         train(env, tmp_path / "run", method=method)
     assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.parametrize(("name", "while_alive"), [("ippo", False), ("ia2c", False), ("mappo", True)])
+def test_a_local_critic_is_shown_the_state_only_once_its_seat_is_dead(name, while_alive):
+    task, rng = Task("smac/3m", {}), np.random.default_rng(0)
+    with private_random_state():
+        learner = make_learner(task, Regimen(slots=48), method_named(name, task.layout.mixing), None, rng, ("cpu",) * 2)
+    (table,) = learner.model.env.tables
+    table.reset(0, {})
+    rows = np.vstack([table.step(np.zeros(table.size, int)).observations for _ in range(40)])
+    dead = rows[:, -task.lens.choices :].sum(1) == 1
+    shown = rows[:, table.actor_inputs : -task.lens.choices].any(1)
+    assert (set(shown[dead]), set(shown[~dead])) == ({True}, {while_alive})
