@@ -39,7 +39,7 @@ class Learner:
             "optimizer_kwargs": {"eps": 1e-5, "fused": True},
         }
         shared: dict[str, Any] = {"gamma": config.gamma, "seed": seed, "device": device}
-        self._inputs = tables[0].actor_inputs
+        self._inputs, self._spread = tables[0].actor_inputs, tables[0].spread
         self.model: PPO | A2C | DQN
         if on_policy:
             network |= {"actor_inputs": self._inputs, "masked": task.layout.masked, "halved": config.halved}
@@ -99,7 +99,7 @@ class Learner:
             # These inputs were always 0, so they are untrained.
             network.weights[0][self._task.lens.size : len(scales.centre)] = 0
         memory = (0, self._inputs - len(scales.centre))
-        return network.on_raw_inputs(np.pad(scales.centre, memory), np.pad(scales.spread, memory, constant_values=1))
+        return network.on_raw_inputs(np.pad(scales.centre, memory), np.pad(self._spread, memory, constant_values=1))
 
     def to_tree(self) -> dict[str, Any]:
         """The weights and the optimiser's moments."""

@@ -93,6 +93,8 @@ def make_learner(
     memory = company[1].goals.shape[1] if company and method.shown == "memory" else 0
     lesson = Lesson(method.shown == "goal", method.central_critic, regimen.team_share, config.gamma)
     lesson = replace(lesson, favoured=regimen.favoured, memory=memory, shows_actions=method.algorithm == "coma")
+    if method.shown == "goal":
+        lesson = replace(lesson, goal_spread=regimen.goal_spread)
     if task.layout.masked and not method.central_critic:
         lesson = replace(lesson, central_critic=True, only_when_idle=True)
     matched = method.partners == "matched"

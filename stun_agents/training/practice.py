@@ -39,6 +39,8 @@ class Lesson:
     """Append this many numbers of a recurrent memory, which the company gives in place of a goal"""
     shows_actions: bool = False
     """Append, for the critic, the mean of the other seats' last actions"""
+    goal_spread: float = 1.0
+    """The standard deviation of the goal and the latent as inputs. That of each feature is 1"""
     only_when_idle: bool = False
     """Blank the critic's own inputs unless the seat has no choice. A dead seat sees nothing but is still paid, and a
     critic that gives all deaths one value makes dying a way out of a bad fight"""
@@ -53,7 +55,8 @@ class PracticeTable(Table):
         self._theirs = list(company.seats)
         ours = np.setdiff1d(range(len(batch.agents)), self._theirs)
         self._lens, self._viewer = task.lens, task.lens.viewer(ours.tolist(), batch.device)
-        self._features = task.lens.size
+        self._features, self.spread = task.lens.size, task.scales.spread.copy()
+        self.spread[self._features :] /= lesson.goal_spread
         self._centre, self._spread = (
             self._put(each[: task.lens.size]) for each in (task.scales.centre, task.scales.spread)
         )
@@ -103,7 +106,7 @@ class PracticeTable(Table):
         if self._lesson.favoured is not None:
             share = favour(self.batch.mixing, self._lesson.favoured, latents)[:, None]
             shares += (1 - shares) * (share / _ALL_FOR_THE_TEAM).clip(max=1) ** 2
-        centre, spread = self._scales.centre[self._features :], self._scales.spread[self._features :]
+        centre, spread = self._scales.centre[self._features :], self.spread[self._features :]
         if self._lesson.memory:
             told = [np.zeros_like(latents), goals]
         else:

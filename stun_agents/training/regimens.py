@@ -38,6 +38,8 @@ class Regimen:
     """The policy's discount in the second half of training, if it is another"""
     sharpness: float = 1.0
     """Multiplies the trained logits, to take back the noise that a large entropy bonus leaves"""
+    goal_spread: float = 1.0
+    """The standard deviation of the goal as the policy's input. That of each feature is 1"""
     favoured: str | None = None
     """A component that takes far more practice than the others, so that self-play mostly draws latents that weigh it"""
     slots: int = 2880
@@ -86,6 +88,7 @@ _SMAC = Regimen(
     solidarity=0.65,  # Units that mind only their own health lead the enemy to each other.
     late_gamma=0.9925,  # At 0.985 a quick defeat is worth more than a slow victory. At 0.997 a team runs out of time.
     sharpness=4.0,
+    goal_spread=4.0,  # At 1 the goal is lost among the features, and one way of playing is learned for all goals.
     favoured="aggressive",
     slots=1280,
     policy_steps=36e6,

@@ -117,6 +117,17 @@ def test_a_goal_conditioned_learner_rests_only_when_told_to(algorithm):
     assert thrifty > 0.6 * restless
 
 
+def test_the_saved_actor_equals_the_learners_on_a_goal_with_its_own_spread():
+    trainee = learner(Lesson(goal_spread=4.0))
+    (table,) = trainee.model.env.tables
+    rows = table.reset(0, {}).observations
+    assert rows[:, 20:].std() == pytest.approx(4, rel=0.2)
+    raw = rows * TASK.scales.spread / np.repeat([1, 4], [20, 3]) + TASK.scales.centre
+    expected = trainee.model.policy.get_distribution(torch.tensor(rows)).log_probs.T.detach()
+    found = torch.tensor(trainee.actor(True)(raw.astype(np.float32))).log_softmax(1)
+    np.testing.assert_allclose(found, expected, atol=1e-5)
+
+
 def test_a_blind_policy_ignores_the_goal():
     actor = learner(Lesson(sees_goal=False)).actor(False)
     inputs = np.hstack([np.ones((3, 20)), np.eye(3)]).astype(np.float32)
