@@ -9,6 +9,7 @@ import pytest
 
 from stun_agents import STUNTeammate, partners, train
 from stun_agents.evaluation.rollouts import Match
+from stun_agents.training.regimens import Regimen
 from stun_envs import predator_prey_v0
 
 OPTIONS = {"components": ("greedy", "cost"), "mixing": "softmax"}
@@ -100,7 +101,10 @@ def test_a_killed_run_leaves_no_worker_and_resumes_to_the_same_bundle(trained, t
     assert contents(tmp_path) == contents(trained)
 
 
-def test_known_agents_replace_the_surrogates_and_teach_the_estimator(tmp_path):
+def test_known_agents_replace_the_surrogates_and_teach_the_estimator(tmp_path, monkeypatch):
+    # The estimator gets its share of the effort; the policy plays no part here.
+    monkeypatch.setattr("stun_agents.training.config.regimen_for", lambda _: Regimen(policy_steps=1e6, streams=1400))
+
     # An agent that moves less the more it minds the cost.
     def pacer(cost):
         rng = np.random.default_rng(int(1000 * cost))
