@@ -29,7 +29,7 @@ def told(name, goal, battles=24):
 def test_the_goal_decides_the_style(name):
     (careful_loss, _), (bold_loss, dealt) = told(name, [1, 0]), told(name, [0, 1])
     assert dealt > 0.7
-    assert careful_loss < 0.8 * bold_loss
+    assert careful_loss < 0.5 * bold_loss
 
 
 def test_a_teammate_is_refused_on_another_map():
