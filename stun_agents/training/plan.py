@@ -3,7 +3,7 @@
 A job imports its trainer only when it runs, which spares the parent process the memory of torch.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -38,24 +38,35 @@ class Plan:
 
     def jobs(self, *methods: Method) -> list[Job]:
         """Every job that STUN and `methods` could need, with the longest chain first, so that no core waits."""
-        runs, legs, first = self._runs, self.legs(STUN), self.prefix
+        runs, shards, folds = self._runs, self._shards, self._folds
+        self_play, admitted = self.legs(STUN)[self.budget.self_play_legs - 1], self.prefix + "admitted"
+
+        def job(name: str, run: Callable[[Path, Path], None], needs: Sequence[str], stage: str) -> Job:
+            return Job(name, run, tuple(needs), stage, trains=stage != "demonstrations")
+
         return [
             *self._leg_jobs(STUN),
-            *(Job(name, partial(self._surrogates, run), (), "surrogates") for run, name in enumerate(runs)),
-            *self._estimator_jobs(first, legs[self.budget.self_play_legs - 1]),
-            *(self._estimator_jobs(self._kept, legs[-1]) if self._kept != first else ()),
-            Job(first + "memory", self._memory, _shards(first), "estimator"),
+            *(job(name, partial(self._surrogates, run), (), "surrogates") for run, name in enumerate(runs)),
+            job(admitted, partial(self._admit, self_play), (*runs, self_play), "demonstrations"),
+            *(
+                job(name, partial(self._record, self_play, shard), (admitted, self_play), "demonstrations")
+                for shard, name in enumerate(shards)
+            ),
+            *(job(name, partial(self._fold, fold), shards, "estimator") for fold, name in enumerate(folds)),
+            job(self.prefix + "calibration", self._calibrate, (*shards, *folds), "estimator"),
+            job(self.prefix + "encoder", self._encoder, shards, "estimator"),
+            job(self.prefix + "memory", self._memory, shards, "estimator"),
             *(each for method in methods if method != STUN for each in self._leg_jobs(method)),
         ]
 
     def legs(self, method: Method) -> tuple[str, ...]:
         """The jobs that leave a method's policy, one after another."""
-        return _numbered(self.prefix + ("policy" if method == STUN else method.name), self.budget.legs)
+        return self._numbered("policy" if method == STUN else method.name, self.budget.legs)
 
     def parts(self, method: Method) -> tuple[str, ...]:
         """The jobs that `result` reads."""
-        estimator, memory = (self._kept + "calibration", self._kept + "encoder"), (self.prefix + "memory",)
-        return (self.legs(method)[-1], *{"goal": estimator, "memory": memory, "nothing": ()}[method.shown])
+        others = {"goal": ("calibration", "encoder"), "memory": ("memory",), "nothing": ()}[method.shown]
+        return (self.legs(method)[-1], *(self.prefix + name for name in others))
 
     def settings(self, method: Method) -> dict[str, Any]:
         """What a result says of its training."""
@@ -76,26 +87,18 @@ class Plan:
 
     @property
     def _runs(self) -> tuple[str, ...]:
-        return _numbered(self.prefix + "surrogates", 0 if self.known_agents else self.budget.surrogate_runs)
+        return self._numbered("surrogates", 0 if self.known_agents else self.budget.surrogate_runs)
 
     @property
-    def _kept(self) -> str:
-        """Begins the names of the jobs whose estimator goes into the bundle."""
-        return self.prefix + "final_" * self.budget.regimen.refits
+    def _shards(self) -> tuple[str, ...]:
+        return self._numbered("demonstrations", demonstrations.SHARDS)
 
-    def _estimator_jobs(self, at: str, leg: str) -> list[Job]:
-        """From the surrogates and the policy of `leg` to an estimator. Their names begin with `at`."""
-        shards, folds, admitted = _shards(at), _folds(at), at + "admitted"
-        return [
-            Job(admitted, partial(self._admit, leg), (*self._runs, leg), "demonstrations", trains=False),
-            *(
-                Job(name, partial(self._record, at, leg, shard), (admitted, leg), "demonstrations", trains=False)
-                for shard, name in enumerate(shards)
-            ),
-            *(Job(name, partial(self._fold, at, fold), shards, "estimator") for fold, name in enumerate(folds)),
-            Job(at + "calibration", partial(self._calibrate, at), (*shards, *folds), "estimator"),
-            Job(at + "encoder", partial(self._encoder, at), shards, "estimator"),
-        ]
+    @property
+    def _folds(self) -> tuple[str, ...]:
+        return self._numbered("fold", FOLDS)
+
+    def _numbered(self, name: str, count: int) -> tuple[str, ...]:
+        return tuple(f"{self.prefix}{name}_{index}" for index in range(count))
 
     def _leg_jobs(self, method: Method) -> list[Job]:
         legs, jobs = self.legs(method), []
@@ -106,14 +109,14 @@ class Plan:
             jobs.append(Job(name, partial(self._leg, method, leg, guessed), needs, "policy"))
         return jobs
 
-    def _demonstrators(self, at: str, folder: Path) -> list[Demonstrator]:
-        return [*self.known_agents, *load_surrogates(file_of(folder, at + "admitted"))]
+    def _demonstrators(self, folder: Path) -> list[Demonstrator]:
+        return [*self.known_agents, *load_surrogates(file_of(folder, self.prefix + "admitted"))]
 
-    def _admit(self, leg: str, folder: Path, output: Path) -> None:
-        admission.admit(self.task, self.budget, _files(folder, self._runs), actor_in(folder, leg), output)
+    def _admit(self, self_play: str, folder: Path, output: Path) -> None:
+        admission.admit(self.task, self.budget, _files(folder, self._runs), actor_in(folder, self_play), output)
 
-    def _record(self, at: str, leg: str, shard: int, folder: Path, output: Path) -> None:
-        demonstrators, policy = self._demonstrators(at, folder), actor_in(folder, leg)
+    def _record(self, self_play: str, shard: int, folder: Path, output: Path) -> None:
+        demonstrators, policy = self._demonstrators(folder), actor_in(folder, self_play)
         demonstrations.record_shard(self.task, self.budget, demonstrators, policy, shard, output)
 
     def _surrogates(self, run: int, folder: Path, output: Path) -> None:
@@ -121,32 +124,30 @@ class Plan:
 
         train_surrogates(self.task, self.budget, run, output)
 
-    def _fold(self, at: str, fold: int, folder: Path, output: Path) -> None:
+    def _fold(self, fold: int, folder: Path, output: Path) -> None:
         from stun_agents.training.cross_fitting import fit_fold
 
-        fit_fold(self.task, self.budget, _files(folder, _shards(at)), fold, output)
+        fit_fold(self.task, self.budget, _files(folder, self._shards), fold, output)
 
-    def _encoder(self, at: str, folder: Path, output: Path) -> None:
+    def _encoder(self, folder: Path, output: Path) -> None:
         from stun_agents.training.cross_fitting import fit_encoder
 
-        fit_encoder(self.task, self.budget, _files(folder, _shards(at)), output)
+        fit_encoder(self.task, self.budget, _files(folder, self._shards), output)
 
     def _memory(self, folder: Path, output: Path) -> None:
         from stun_agents.training.memory import train_memory
 
-        train_memory(self.task, self.budget, _files(folder, _shards(self.prefix)), output)
+        train_memory(self.task, self.budget, _files(folder, self._shards), output)
 
-    def _calibrate(self, at: str, folder: Path, output: Path) -> None:
+    def _calibrate(self, folder: Path, output: Path) -> None:
         from stun_agents.training.calibration import calibrate
 
-        calibrate(self.task, self.budget, _files(folder, _shards(at)), _files(folder, _folds(at)), output)
+        calibrate(self.task, self.budget, _files(folder, self._shards), _files(folder, self._folds), output)
 
     def _leg(self, method: Method, leg: int, guessed: str | None, folder: Path, output: Path) -> None:
         from stun_agents.training.policy import train_leg
 
-        company = None
-        if guessed:
-            company = (self._demonstrators(self.prefix, folder), Guesses(**result_of(folder, guessed)["guesses"]))
+        company = (self._demonstrators(folder), Guesses(**result_of(folder, guessed)["guesses"])) if guessed else None
         previous = file_of(folder, self.legs(method)[leg - 1]) if leg else None
         train_leg(self.task, self.budget, method, leg, previous, company, output)
 
@@ -158,15 +159,3 @@ def actor_in(folder: Path, leg: str) -> Network:
 
 def _files(folder: Path, jobs: Sequence[str]) -> list[Path]:
     return [file_of(folder, job) for job in jobs]
-
-
-def _numbered(name: str, count: int) -> tuple[str, ...]:
-    return tuple(f"{name}_{index}" for index in range(count))
-
-
-def _shards(at: str) -> tuple[str, ...]:
-    return _numbered(at + "demonstrations", demonstrations.SHARDS)
-
-
-def _folds(at: str) -> tuple[str, ...]:
-    return _numbered(at + "fold", FOLDS)

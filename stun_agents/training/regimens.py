@@ -57,8 +57,6 @@ class Regimen:
     """An agent serves a latent if it gets this far from random play to the best that we have"""
     own_copies: int = 0
     """Copies of the self-play policy among the surrogates, for games where short runs never become strong"""
-    refits: bool = False
-    """Fit the estimator again with the finished policy, in place of self-play's"""
     streams: int = 7000
     encoder_steps: int = 3500
     encoder_growth: float = 1.0
@@ -100,7 +98,6 @@ _SMAC = Regimen(
     surrogate_length=0.6,
     admission=0.3,
     own_copies=4,
-    refits=True,  # Teaming can change how the policy plays a goal, so far that it would misread its own copies.
     streams=2000,
     encoder_steps=800,
     estimator_effort=False,

@@ -8,10 +8,6 @@ import pytest
 from stun_agents import STUNTeammate
 from stun_agents.bundle import shipped_names
 from stun_agents.cli import main
-from stun_agents.sweeps.jobs import needed_for
-from stun_agents.task import Task
-from stun_agents.training.config import TrainConfig
-from stun_agents.training.plan import STUN, Plan
 from stun_envs import make_batch, smac_v0
 
 MAPS = [name for name in shipped_names() if name.startswith("smac/")]
@@ -34,14 +30,6 @@ def test_the_goal_decides_the_style(name):
     (careful_loss, _), (bold_loss, dealt) = told(name, [1, 0]), told(name, [0, 1])
     assert dealt > 0.7
     assert careful_loss < 0.5 * bold_loss
-
-
-@pytest.mark.parametrize(("env", "leg"), [("smac/3m", "policy_11"), ("predator_prey", "policy_5")])
-def test_on_smac_the_bundles_estimator_has_seen_the_finished_policy(env, leg):
-    task = Task(env, {})
-    plan = Plan(task, TrainConfig().budget(task.layout.name))
-    before = [job.name for job in needed_for(plan.parts(STUN)[1:], plan.jobs())]
-    assert [name for name in before if name.startswith("policy")][-1] == leg
 
 
 def test_a_teammate_is_refused_on_another_map():
