@@ -98,7 +98,7 @@ def show_predator_prey(result: dict[str, Any]) -> Shown:
     for (kind, label), some in zip(kinds.items(), (panels[:6], panels[6:]), strict=True):
         for axes, lines in zip(some, result[kind].values(), strict=True):
             draw_curves(axes, lines, label, 3 * (kind == "mixings"))
-        place = "outside upper center" if kind == "partners" else "outside lower center"
+        place: Any = "outside upper center" if kind == "partners" else "outside lower center"
         figure.legend(*some[0].get_legend_handles_labels(), loc=place, ncols=5, frameon=False)
     titles = {"partners": "The final return beside strangers", "mixings": "The final return above random play's"}
     return Shown(figure, [last_points(title, result[kind], 1) for kind, title in titles.items()])
