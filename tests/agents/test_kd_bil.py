@@ -73,7 +73,7 @@ def test_the_fast_expectation_equals_that_of_the_full_posterior(kernel):
     np.testing.assert_allclose(model.expectation(prior, candidates)(observed), full, atol=1e-4)
 
 
-@pytest.mark.parametrize("noise", [0.1, 0.3])
+@pytest.mark.parametrize("noise", [0.05, 0.3])
 def test_chosen_bandwidths_recover_a_known_posterior(noise):
     # Each group has one latent and one bias, so bandwidths that were not chosen on other groups would be tiny.
     rng = np.random.default_rng(0)
