@@ -55,6 +55,7 @@ class Plan:
             *(job(name, partial(self._fold, fold), shards, "estimator") for fold, name in enumerate(folds)),
             job(self.prefix + "calibration", self._calibrate, (*shards, *folds), "estimator"),
             job(self.prefix + "encoder", self._encoder, shards, "estimator"),
+            job(self.prefix + "recheck", self._recheck, (self.legs(STUN)[-1], *self._estimator, *shards), "estimator"),
             job(self.prefix + "memory", self._memory, shards, "estimator"),
             *(each for method in methods if method != STUN for each in self._leg_jobs(method)),
         ]
@@ -65,8 +66,9 @@ class Plan:
 
     def parts(self, method: Method) -> tuple[str, ...]:
         """The jobs that `result` reads."""
-        others = {"goal": ("calibration", "encoder"), "memory": ("memory",), "nothing": ()}[method.shown]
-        return (self.legs(method)[-1], *(self.prefix + name for name in others))
+        estimator = (self.prefix + "recheck",) if self._rechecks(method) else self._estimator
+        others = {"goal": estimator, "memory": (self.prefix + "memory",), "nothing": ()}[method.shown]
+        return (self.legs(method)[-1], *others)
 
     def settings(self, method: Method) -> dict[str, Any]:
         """What a result says of its training."""
@@ -77,13 +79,27 @@ class Plan:
 
     def result(self, folder: Path, method: Method) -> Bundle | Baseline:
         """The finished agent."""
-        about, (last, *others) = (TrainedFor.of(self.task), self.task.layout.mixing), self.parts(method)
-        policy, trees = actor_in(folder, last), [result_of(folder, name) for name in others]
         if method.shown == "goal":
-            model = InferenceModel.from_tree(trees[0]["model"] | {"encoder": trees[1]})
-            return Bundle(*about, policy, model, self.settings(method))
-        memory = Memory.from_tree(trees[0]["memory"]) if trees else None
-        return Baseline(*about, policy, method.latent or centre(about[1]), memory, self.settings(method))
+            return self._bundle(folder, method, self._rechecks(method))
+        mixing, (last, *others) = self.task.layout.mixing, self.parts(method)
+        memory = Memory.from_tree(result_of(folder, others[0])["memory"]) if others else None
+        policy, latent = actor_in(folder, last), method.latent or centre(mixing)
+        return Baseline(TrainedFor.of(self.task), mixing, policy, latent, memory, self.settings(method))
+
+    def _bundle(self, folder: Path, method: Method, rechecked: bool) -> Bundle:
+        if rechecked:
+            model = InferenceModel.from_tree(result_of(folder, self.prefix + "recheck"))
+        else:
+            model = load_model(*_files(folder, self._estimator))
+        policy = actor_in(folder, self.legs(method)[-1])
+        return Bundle(TrainedFor.of(self.task), self.task.layout.mixing, policy, model, self.settings(method))
+
+    def _rechecks(self, method: Method) -> bool:
+        return method == STUN and self.budget.regimen.rechecks and not self.known_agents
+
+    @property
+    def _estimator(self) -> tuple[str, str]:
+        return self.prefix + "calibration", self.prefix + "encoder"
 
     @property
     def _runs(self) -> tuple[str, ...]:
@@ -144,6 +160,11 @@ class Plan:
 
         calibrate(self.task, self.budget, _files(folder, self._shards), _files(folder, self._folds), output)
 
+    def _recheck(self, folder: Path, output: Path) -> None:
+        from stun_agents.training.recheck import recheck
+
+        recheck(self.task, self.budget, self._bundle(folder, STUN, False), _files(folder, self._shards), output)
+
     def _leg(self, method: Method, leg: int, guessed: str | None, folder: Path, output: Path) -> None:
         from stun_agents.training.policy import train_leg
 
@@ -155,6 +176,12 @@ class Plan:
 def actor_in(folder: Path, leg: str) -> Network:
     """The policy that a leg left."""
     return Network(**result_of(folder, leg)["actor"])
+
+
+def load_model(calibration: Path, encoder: Path) -> InferenceModel:
+    """The estimator that those two jobs left."""
+    calibrated, encoded = (storage.read_tree(path, "checkpoint") for path in (calibration, encoder))
+    return InferenceModel.from_tree(calibrated["model"] | {"encoder": encoded})
 
 
 def _files(folder: Path, jobs: Sequence[str]) -> list[Path]:

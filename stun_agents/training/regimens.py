@@ -57,6 +57,8 @@ class Regimen:
     """An agent serves a latent if it gets this far from random play to the best that we have"""
     own_copies: int = 0
     """Copies of the self-play policy among the surrogates, for games where short runs never become strong"""
+    rechecks: bool = False
+    """Whether the estimator is fitted again if it misreads the finished policy"""
     streams: int = 7000
     encoder_steps: int = 3500
     encoder_growth: float = 1.0
@@ -98,6 +100,7 @@ _SMAC = Regimen(
     surrogate_length=0.6,
     admission=0.3,
     own_copies=4,
+    rechecks=True,
     streams=2000,
     encoder_steps=800,
     estimator_effort=False,

@@ -6,8 +6,10 @@ import numpy as np
 import pytest
 
 from stun_agents import STUNTeammate
-from stun_agents.bundle import shipped_names
+from stun_agents.bundle import Bundle, shipped_names
 from stun_agents.cli import main
+from stun_agents.task import Task
+from stun_agents.training.recheck import own_coverage
 from stun_envs import make_batch, smac_v0
 
 MAPS = [name for name in shipped_names() if name.startswith("smac/")]
@@ -30,6 +32,11 @@ def test_the_goal_decides_the_style(name):
     (careful_loss, _), (bold_loss, dealt) = told(name, [1, 0]), told(name, [0, 1])
     assert dealt > 0.7
     assert careful_loss < 0.5 * bold_loss
+
+
+@pytest.mark.parametrize("name", MAPS)
+def test_the_teammate_reads_copies_of_itself(name):
+    assert own_coverage(Task(name, {}), Bundle.shipped(name), 0) >= 0.75
 
 
 def test_a_teammate_is_refused_on_another_map():
