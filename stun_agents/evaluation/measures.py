@@ -147,6 +147,8 @@ def _of_returns(
         return np.array(found)
 
     estimates = np.stack(bootstrap(figures, table, strata=strata), -1)
+    scores = OF_RETURNS.index("normalised score")
+    estimates[:, scores] = statistics.mirrored_upwards(estimates[:, scores])
     for aggregate, (*measures, gains) in zip(AGGREGATES, estimates, strict=True):
         for measure, values in zip(OF_RETURNS, measures, strict=True):
             undefined = measure == "gap closed" and not (has_gap and gains[told, 1] > 0)

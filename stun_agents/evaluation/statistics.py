@@ -56,6 +56,15 @@ def normalised_scores(returns: NDArray, floors: NDArray | float = 0.0) -> NDArra
     return 100 * np.divide(above, best, out=np.ones_like(above), where=best > 0)
 
 
+def mirrored_upwards(estimates: NDArray) -> NDArray:
+    """Figures of normalised scores [..., (value, low, high)], with intervals that reach as far up as they do down.
+
+    Noise raises the best of a row, so resampled scores run low, and a percentile interval can lie below its own figure.
+    """
+    value, low, high = np.moveaxis(estimates, -1, 0)
+    return np.stack([value, low, np.maximum(high, np.minimum(2 * value - low, 100))], -1)
+
+
 def mean(table: NDArray) -> Estimate:
     """The mean of `table` [partners, games]."""
     return bootstrap(np.mean, table)

@@ -53,6 +53,7 @@ def measure(map_name: str, sweep: Sweep) -> dict[str, Any]:
 
     # The rows are the paper's and no sample, so each is a stratum of its own.
     estimates = np.stack(statistics.bootstrap(figures, scores, strata=labels[1:]), -1)
+    estimates[1::2] = statistics.mirrored_upwards(estimates[1::2])
     return {
         "map": map_name,
         "teammates": labels,

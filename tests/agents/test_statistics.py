@@ -87,3 +87,17 @@ def test_normalised_scores_are_those_of_the_papers_first_table():
         [100, 50],
         [100, 100],
     ]
+
+
+def test_intervals_of_normalised_scores_cover_where_teammates_nearly_tie():
+    def score(cells):
+        return statistics.normalised_scores(cells)[:, 0].mean(0)
+
+    truth = np.tile(np.linspace(1, 0.96, 5)[[1, 0, 2, 3, 4], None], (4, 1, 1))
+    table = truth[:, None, None] + 0.1 * np.random.default_rng(0).standard_normal((4, 32, 1, 5, 300), np.float32)
+    plain = np.stack(statistics.bootstrap(lambda drawn: score(drawn.mean((1, 2))), table, strata=range(4)), -1)
+    covered = [
+        np.mean((each[:, 1] <= score(truth)) & (score(truth) <= each[:, 2]))
+        for each in (plain, statistics.mirrored_upwards(plain))
+    ]
+    assert covered[0] < 0.925 <= covered[1] <= 0.99
