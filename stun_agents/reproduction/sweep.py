@@ -30,7 +30,12 @@ TEAM_SIZES = ((3, 1), (3, 2), (3, 4), (5, 2), (5, 4), (5, 7))
 TESTING = 2
 """The seed of the episodes that are measured."""
 
-_RUNS = {"predator_prey": (3, 20e6), "smac/3s_vs_5z": (2, 18e6), "smac/5m_vs_6m": (2, 18e6)}
+_RUNS = {
+    "predator_prey": (3, 20e6),
+    "smac/3s_vs_5z": (2, 18e6),
+    "smac/5m_vs_6m": (2, 18e6),
+    "smac/6h_vs_8z": (1, 27e6),
+}
 """The seeds, and each method's agent-steps at effort 1. These are fewer than `train`'s, as there are so many runs."""
 
 _LARGE_MAPS_RUNS = (1, 9e6)
